@@ -1,0 +1,1 @@
+"""Release decisions for AI systems, with intervals that respect clustered cases."""

@@ -1,0 +1,95 @@
+"""The one case table that every reader ends in, and the run that holds it.
+
+`Run.cases` has one row per case, or per case and replicate, in any order:
+
+| Column | Type | |
+|---|---|---|
+| `id` | String | Never null. Unique, or unique with `replicate`. |
+| `group_id` | String | Absent when no case has a group. Null is a cluster of one. |
+| `replicate` | String | Absent when the suite has none. Never null. |
+| `error` | String | Absent when no row has one. A case that never ran has `NEVER_RAN`. |
+| `@line` | integer | Where the row stood in its file. Absent when that is its position. |
+| `@excluded:COLUMN` | Boolean | True where that metric column does not apply. |
+| `@several_groups` | Boolean | True where the row named more than one group. |
+| any other | Boolean, integer, float or String | As read. Nested keys are joined with dots. |
+
+Text stays text until a decision reads it through `model.values`, so a stray word among numbers
+survives, with its line, for the policy that needs that column.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+
+import polars as pl
+
+from clustergate.model.declarations import Columns, MetricSpec
+
+ID = "id"
+GROUP = "group_id"
+REPLICATE = "replicate"
+ERROR = "error"
+TIME_ORDER = "time_order"
+LINE = "@line"
+SEVERAL_GROUPS = "@several_groups"
+PAYLOADS = ("input", "expected", "output")
+NEVER_RAN = "never ran"
+
+# Given ids (None for all): `id`, `replicate` if the run has it, and those of `PAYLOADS` that it
+# has, as JSON text. A function, so that a decision never loads them.
+PayloadLoader = Callable[[Sequence[str] | None], pl.DataFrame]
+
+
+def no_payloads(ids: Sequence[str] | None) -> pl.DataFrame:
+    return pl.DataFrame(schema={ID: pl.String})
+
+
+def excluded_column(column: str) -> str:
+    return f"@excluded:{column}"
+
+
+def is_structural(column: str) -> bool:
+    """Whether the column describes the table itself, so that every decision needs it."""
+    return column in (ID, GROUP, REPLICATE, ERROR, TIME_ORDER) or column.startswith("@")
+
+
+def fold(name: str) -> str:
+    """The form in which column and metric names are compared."""
+    return name.strip().casefold()
+
+
+def find_column(name: str, columns: Iterable[str]) -> str | None:
+    """The column that `name` means, whatever its letter case or padding."""
+    matches = [column for column in columns if fold(column) == fold(name)]
+    return name if name in matches else next(iter(matches), None)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    """One system's results on one suite."""
+
+    cases: pl.DataFrame
+    # The file that the rows came from, as messages name it, and what `@line` counts in it.
+    origin: str
+    line_unit: str = "line"
+    payloads: PayloadLoader = no_payloads
+    # What the reader, evaluators or configuration know of kinds and ranges.
+    metrics: tuple[MetricSpec, ...] = ()
+    slices: tuple[str, ...] = ()
+    # The mapping that made `id`, `group_id` and `replicate`.
+    columns: Columns = field(default_factory=Columns)
+    # Columns that can slice and filter, and are metrics only when a policy names them.
+    labels: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    # What the user asked for, such as `latest~1`, and what a stored run's manifest says.
+    source: str = ""
+    run_id: str | None = None
+    name: str | None = None
+    time: datetime | None = None
+    digest: str | None = None
+
+    def place(self, row: int) -> str:
+        """Where a row of `cases` came from, for a message."""
+        line = self.cases[LINE][row] if LINE in self.cases.columns else row + 1
+        where = self.origin if line is None else f"{self.origin}: {self.line_unit} {line}"
+        return f"{self.run_id} from {where}" if self.run_id else where

@@ -1,0 +1,120 @@
+"""What both YAML files may declare about a run: its metrics, columns and slices."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from clustergate.model.errors import quoted, suggestion
+
+
+def _one_or_many(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+Name = Annotated[str, Field(min_length=1)]
+OneOrMany = BeforeValidator(_one_or_many)
+
+
+class Document(BaseModel):
+    """A frozen part of a YAML file that refuses unknown keys, NaN and infinity."""
+
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        coerce_numbers_to_str=True,
+        defer_build=True,
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _suggest_keys(cls, data: Any) -> Any:
+        if isinstance(data, dict):
+            for key in data:
+                if key not in cls.model_fields:
+                    hint = suggestion(str(key), cls.model_fields)
+                    raise ValueError(f"unknown key {quoted(key)}. {hint}")
+        return data
+
+
+def refuse_repeats(what: str, names: Iterable[str]) -> None:
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise ValueError(f"{what} {quoted(name)} appears {count} times. Keep one.")
+
+
+class MetricSpec(Document):
+    """A metric as a user, an evaluator or a reader declares it."""
+
+    id: Name
+    type: Literal["rate", "mean", "quantile", "roc_auc", "pass_all_k", "pass_at_k"] | None = Field(
+        None, description="Fixes the metric's kind. Without it the values settle rate or mean."
+    )
+    source: Name | None = Field(None, description="The column to read. Default: the id.")
+    range: tuple[float, float] | None = Field(None, description="Lowest and highest possible.")
+    quantile: float | None = Field(None, gt=0, lt=1)
+    label: Name | None = Field(None, description="roc_auc: the column with the true class.")
+    k: int | None = Field(None, ge=1, description="pass_all_k, pass_at_k: how many replicates.")
+
+    @property
+    def column(self) -> str:
+        return self.source or self.id
+
+    @model_validator(mode="after")
+    def _check_fields_fit_type(self) -> Self:
+        owners = {
+            "quantile": ("quantile",),
+            "label": ("roc_auc",),
+            "k": ("pass_all_k", "pass_at_k"),
+        }
+        for key, types in owners.items():
+            given = getattr(self, key) is not None
+            if self.type in types and not given:
+                raise ValueError(f"a metric of type {self.type} needs `{key}`")
+            if given and self.type not in types:
+                raise ValueError(f"`{key}` belongs to a metric of type {' or '.join(types)}")
+        if self.range and self.range[0] >= self.range[1]:
+            raise ValueError("range must be [low, high] with low below high")
+        if self.type in ("rate", "pass_all_k", "pass_at_k") and self.range not in (None, (0, 1)):
+            raise ValueError(f"type {self.type} has the range [0, 1]. Use type: mean for another.")
+        return self
+
+
+class Columns(Document):
+    """Which columns identify a case, its cluster and its replicate."""
+
+    id: Annotated[tuple[Name, ...], OneOrMany] = ()
+    group: Name | None = None
+    replicate: Name | None = None
+    group_pattern: Name | None = Field(
+        None, description="The group is its first capture in the id."
+    )
+    no_group: bool = Field(False, description="Confirms that a repeating column is no cluster.")
+
+    @model_validator(mode="after")
+    def _check_one_grouping(self) -> Self:
+        if bool(self.group) + bool(self.group_pattern) + self.no_group > 1:
+            raise ValueError("give only one of group, group_pattern and no_group")
+        return self
+
+    def over(self, fallback: "Columns") -> "Columns":
+        """These choices, with `fallback` supplying the ones left open."""
+        grouping = self if self.group or self.group_pattern or self.no_group else fallback
+        return grouping.model_copy(
+            update={"id": self.id or fallback.id, "replicate": self.replicate or fallback.replicate}
+        )
+
+
+class Declarations(Document):
+    """The keys that `clustergate.yaml` and a policy share."""
+
+    metrics: tuple[MetricSpec, ...] = ()
+    columns: Columns = Field(default_factory=Columns)
+    slices: Annotated[tuple[Name, ...], OneOrMany] = ()
+
+    @model_validator(mode="after")
+    def _check_metric_ids(self) -> Self:
+        refuse_repeats("metric id", (metric.id.casefold() for metric in self.metrics))
+        return self

@@ -1,0 +1,42 @@
+"""The identity of a case table, whatever its row order, column order or file."""
+
+import hashlib
+
+import polars as pl
+
+from clustergate.model.cases import ID, LINE, REPLICATE
+
+_ROWS_PER_CHUNK = 250_000
+
+
+def case_digest(cases: pl.DataFrame) -> str:
+    """`sha256:` and the hash of the sorted table's names, types and values."""
+    order = cases.select(
+        pl.arg_sort_by([key for key in (ID, REPLICATE) if key in cases.columns])
+    ).to_series()
+    digest = hashlib.sha256()
+    for name in sorted(set(cases.columns) - {LINE}):
+        column = cases[name]
+        digest.update(f"{len(name)}:{name}:{_layout(column)}:{len(column)}".encode())
+        for start in range(0, len(column), _ROWS_PER_CHUNK):
+            _update(digest, column.gather(order.slice(start, _ROWS_PER_CHUNK)))
+    return f"sha256:{digest.hexdigest()}"
+
+
+def _layout(column: pl.Series) -> str:
+    if column.dtype.is_float():
+        return "<f8"
+    fits_int64 = column.dtype.is_integer() and column.dtype not in (pl.UInt64, pl.Int128)
+    return "<i8" if fits_int64 or column.dtype == pl.Boolean else "text"
+
+
+def _update(digest: "hashlib._Hash", chunk: pl.Series) -> None:
+    # Raw little-endian values and UTF-8, since a library's text or hash of them may change.
+    digest.update(chunk.is_null().to_numpy().tobytes())
+    present, layout = chunk.drop_nulls(), _layout(chunk)
+    if layout == "text":
+        text = present.cast(pl.String)
+        digest.update(text.str.len_bytes().to_numpy().astype("<u4").tobytes())
+        digest.update(text.str.join("").cast(pl.Binary).item())
+    else:
+        digest.update(present.to_numpy().astype(layout).tobytes())

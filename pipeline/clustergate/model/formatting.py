@@ -1,0 +1,59 @@
+"""Figures as people read them. Bounds round outwards, so print never claims more than is known."""
+
+from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
+
+from clustergate.model.results import MetricKind
+
+_SHARES = ("rate", "pass_all_k", "pass_at_k")
+_SIGNIFICANT_DIGITS = 4
+_WIDE = Context(prec=400)
+
+
+def is_share(kind: MetricKind) -> bool:
+    """Whether the metric prints as a percentage, and its differences as points."""
+    return kind in _SHARES
+
+
+def format_value(value: float | None, kind: MetricKind, difference: bool = False) -> str:
+    """`83.3%`, `+16.7 points` or `6.191`."""
+    if value is None:
+        return "n/a"
+    text = _number(value, kind, difference, ROUND_HALF_EVEN)
+    return f"{text} points" if difference and is_share(kind) else text
+
+
+def format_threshold(value: float, kind: MetricKind, difference: bool = False) -> str:
+    """Like `format_value`, but with every digit that the policy gave and no plus sign."""
+    if not is_share(kind):
+        return f"{value:.12g}"
+    number = f"{value * 100:.12g}"
+    return (number if "." in number or "e" in number else f"{number}.0") + (
+        " points" if difference else "%"
+    )
+
+
+def format_interval(
+    lower: float | None, upper: float | None, kind: MetricKind, difference: bool = False
+) -> str:
+    """`[65.2%, 94.6%]`, `[+1.3, +34.8]` or `[12.5, no upper bound]`."""
+    low = "no lower bound" if lower is None else _number(lower, kind, difference, ROUND_FLOOR)
+    high = "no upper bound" if upper is None else _number(upper, kind, difference, ROUND_CEILING)
+    return f"[{low}, {high}]"
+
+
+def counted(count: int, noun: str) -> str:
+    """`1 cluster` or `1,200 clusters`."""
+    return f"{count:,} {noun}" + ("" if count == 1 else "s")
+
+
+def _number(value: float, kind: MetricKind, signed: bool, rounding: str) -> str:
+    # Twelve digits drop float noise, which would round an exact 0.7 outwards to 69.9%.
+    exact = Decimal(f"{value:.12g}")
+    if is_share(kind):
+        exact, places = exact.scaleb(2), 1
+    else:
+        places = max(0, _SIGNIFICANT_DIGITS - 1 - exact.adjusted()) if exact else 0
+    rounded = exact.quantize(Decimal(1).scaleb(-places), rounding, _WIDE)
+    style = "f" if not rounded or -7 < rounded.adjusted() < 15 else ".3e"
+    text = format(rounded or abs(rounded), f"+{style}" if signed else style)
+    return f"{text}%" if is_share(kind) and not signed else text

@@ -1,0 +1,136 @@
+"""The options that commands and Python functions share, under the same names."""
+
+import math
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self, TypedDict, Unpack
+
+from clustergate.model.declarations import Columns
+from clustergate.model.errors import InputError, quoted, suggestion
+
+PathLike = str | os.PathLike[str]
+Filter = tuple[tuple[str, str], ...]
+_Where = str | Sequence[str] | Mapping[str, object] | None
+
+
+class Keywords(TypedDict, total=False):
+    """Options as users give them: a command line's spelling or plain Python values."""
+
+    store: PathLike | None
+    id: str | Sequence[str] | None
+    group: str | None
+    replicate: str | None
+    no_group: bool
+    group_pattern: str | None
+    where: _Where
+    candidate_where: _Where
+    baseline_where: _Where
+    range: str | Sequence[str] | Mapping[str, Sequence[float]] | None
+    suite: PathLike | None
+    slice: str | Sequence[str] | None
+    qrels: PathLike | None
+    relevance_level: int
+    failures: bool
+    skip_comparisons: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """`Keywords`, parsed. `store` is None for the default store."""
+
+    store: str | None = None
+    columns: Columns = field(default_factory=Columns)
+    where: Filter = ()
+    candidate_where: Filter = ()
+    baseline_where: Filter = ()
+    ranges: tuple[tuple[str, tuple[float, float]], ...] = ()
+    suite: str | None = None
+    slices: tuple[str, ...] = ()
+    qrels: str | None = None
+    relevance_level: int = 1
+    failures: bool = False
+    skip_comparisons: bool = False
+
+    @classmethod
+    def parse(cls, **given: Unpack[Keywords]) -> Self:
+        for key in given.keys() - Keywords.__optional_keys__:
+            hint = suggestion(key, sorted(Keywords.__optional_keys__))
+            raise TypeError(f"unexpected keyword argument {quoted(key)}. {hint}")
+        return cls(
+            store=_path(given.get("store")),
+            columns=_columns(given),
+            where=_filter(given.get("where")),
+            candidate_where=_filter(given.get("candidate_where")),
+            baseline_where=_filter(given.get("baseline_where")),
+            ranges=_ranges(given.get("range")),
+            suite=_path(given.get("suite")),
+            slices=_many(given.get("slice")),
+            qrels=_path(given.get("qrels")),
+            relevance_level=given.get("relevance_level", 1),
+            failures=given.get("failures", False),
+            skip_comparisons=given.get("skip_comparisons", False),
+        )
+
+    def for_candidate(self) -> Self:
+        return replace(self, where=self.where + self.candidate_where)
+
+    def for_baseline(self) -> Self:
+        return replace(self, where=self.where + self.baseline_where)
+
+
+def _path(path: PathLike | None) -> str | None:
+    return None if path is None else os.fspath(path)
+
+
+def _many(value: str | Iterable[str] | None) -> tuple[str, ...]:
+    return (value,) if isinstance(value, str) else tuple(value or ())
+
+
+def _columns(given: Keywords) -> Columns:
+    ids, group, pattern = _many(given.get("id")), given.get("group"), given.get("group_pattern")
+    no_group, replicate = given.get("no_group", False), given.get("replicate")
+    if "" in (*ids, group, pattern, replicate):
+        raise InputError("--id, --group, --group-pattern and --replicate cannot be empty.")
+    if bool(group) + bool(pattern) + no_group > 1:
+        raise InputError("Give only one of --group, --group-pattern and --no-group.")
+    return Columns(
+        id=ids, group=group, replicate=replicate, group_pattern=pattern, no_group=no_group
+    )
+
+
+def _filter(where: _Where) -> Filter:
+    if isinstance(where, Mapping):
+        return tuple(
+            (column, str(value).lower() if isinstance(value, bool) else str(value))
+            for column, value in where.items()
+        )
+    conditions = []
+    for condition in _many(where):
+        column, equals, value = condition.partition("=")
+        if not (equals and column.strip()):
+            raise InputError(f"--where {quoted(condition)}: write it as COLUMN=VALUE.")
+        conditions.append((column.strip(), value.strip()))
+    return tuple(conditions)
+
+
+def _ranges(
+    ranges: str | Sequence[str] | Mapping[str, Sequence[float]] | None,
+) -> tuple[tuple[str, tuple[float, float]], ...]:
+    if isinstance(ranges, Mapping):
+        ranges = [f"{metric}={':'.join(map(str, ends))}" for metric, ends in ranges.items()]
+    return tuple(_range(text) for text in _many(ranges))
+
+
+def _range(text: str) -> tuple[str, tuple[float, float]]:
+    metric, _, ends = text.rpartition("=")
+    try:
+        low, high = map(float, ends.split(":"))
+    except ValueError:
+        low = high = math.nan
+    if not (metric.strip() and -math.inf < low < high < math.inf):
+        raise InputError(
+            f"--range {quoted(text)}: write it as METRIC=LOW:HIGH with LOW below HIGH, "
+            "such as score=1:10."
+        )
+    return metric.strip(), (low, high)

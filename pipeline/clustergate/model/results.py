@@ -1,0 +1,237 @@
+"""What an evaluation found. Every report format is a view of these types."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, is_dataclass
+from datetime import datetime
+from enum import Enum
+from typing import Any, Literal
+
+from clustergate.model.policy import RuleKind, Weighting
+from clustergate.model.states import Action, Reason, State
+
+SCHEMA_VERSION = 1
+MetricKind = Literal["rate", "mean", "quantile", "roc_auc", "pass_all_k", "pass_at_k"]
+Role = Literal["run", "candidate", "baseline"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunSummary:
+    """What a source resolved to."""
+
+    role: Role
+    source: str
+    run_id: str | None
+    name: str | None
+    time: datetime | None
+    # Null for a file that is judged alone, where it would cost more than the decision.
+    digest: str | None
+    cases: int
+    # Null for an independent suite. Includes the `ungrouped` cases, each a cluster of one.
+    clusters: int | None
+    ungrouped: int
+    replicates: int
+    errors: int
+    # The first few errors, each as `case id: message`.
+    error_examples: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class MetricResult:
+    """One metric in one scope: a run's own figure, or candidate minus baseline."""
+
+    metric: str
+    scope: str
+    kind: MetricKind
+    difference: bool
+    estimate: float | None
+    # A null bound does not exist. When both are null, `no_interval` says why.
+    lower: float | None
+    upper: float | None
+    no_interval: Reason | None
+    standard_error: float | None
+    method: str | None
+    approximate: bool
+    resamples: int
+    # Cases, or pairs in a difference. They add up to the scope's cases.
+    observed: int
+    missing: int
+    excluded: int
+    # Replicate rows that are missing, counting those of cases that are otherwise observed.
+    missing_replicates: int
+    # Observed cases that passed, for a run's own pass rate without replicates.
+    passes: int | None
+    # Clusters with an observed case. Null for an independent suite, as are the next two.
+    clusters: int | None
+    design_effect: float | None
+    effective_sample_size: float | None
+    # The range of one score. Null for an open metric.
+    value_range: tuple[float, float] | None
+    candidate: "MetricResult | None" = None
+    baseline: "MetricResult | None" = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Decision:
+    """One rule in one scope, with the interval that it was judged on."""
+
+    rule_id: str
+    metric: str
+    scope: str
+    state: State
+    reasons: tuple[Reason, ...]
+    assumptions: tuple[str, ...]
+    blocks: bool
+    kind: RuleKind
+    metric_kind: MetricKind
+    direction: Literal["min", "max"]
+    # The minimum, maximum, failure count or margin, as the policy gives it.
+    threshold: float | None
+    # The values that pass, on the scale of `lower` and `upper`. A null end is open.
+    passing_range: tuple[float | None, float | None]
+    # A difference stays candidate minus baseline under `direction: max`. For `max_failures`,
+    # `estimate` and `lower` count the failures, and `upper` adds the cases that might have failed.
+    estimate: float | None
+    lower: float | None
+    upper: float | None
+    confidence_level: float
+    method: str | None
+    resamples: int
+    # Plain sentences: what the rule asks, why it has this state, and what to do (empty on PASS).
+    requirement: str
+    explanation: str
+    next_step: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class CaseDetail:
+    """One case of a listed cluster. The last five fields are filled only by `--failures`."""
+
+    id: str
+    value: float | None
+    baseline_value: float | None = None
+    error: str | None = None
+    input: Any = None
+    expected: Any = None
+    output: Any = None
+    baseline_output: Any = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClusterDetail:
+    """One of the worst, or most regressed, clusters. In an independent suite it is one case."""
+
+    metric: str
+    kind: MetricKind
+    difference: bool
+    group_id: str | None
+    size: int
+    # The cluster's mean, or its mean change. Null when none of its cases was observed.
+    mean: float | None
+    # Its worst cases; there may be fewer than `size`.
+    cases: tuple[CaseDetail, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pairing:
+    """How two runs' cases pair by id. The lists name the first few that do not."""
+
+    digest: str
+    paired: int
+    candidate_only: int
+    baseline_only: int
+    candidate_only_ids: tuple[str, ...]
+    baseline_only_ids: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evaluation:
+    """The JSON document of `show`, `gate`, `compare` and `run`."""
+
+    schema_version: int = SCHEMA_VERSION
+    clustergate_version: str
+    run_id: str | None
+    baseline_run_id: str | None
+    # Null without a policy.
+    action: Action | None
+    exit_code: int
+    runs: tuple[RunSummary, ...]
+    comparison: Pairing | None
+    metrics: tuple[MetricResult, ...]
+    decisions: tuple[Decision, ...]
+    # Comparison rules left out by `--skip-comparisons`.
+    skipped_rules: tuple[str, ...]
+    # Filled only by `--failures`.
+    failures: tuple[ClusterDetail, ...]
+    notes: tuple[str, ...]
+    confidence_level: float
+    weighting: Weighting
+    seed: int
+    # The policy with its defaults filled in, and the options that shaped the cases.
+    policy: Mapping[str, Any] | None
+    options: Mapping[str, Any]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Advice:
+    """What would settle one open rule, if new clusters resemble those seen."""
+
+    rule_id: str
+    metric: str
+    scope: str
+    clusters: int
+    # Null where no number would settle it. Cases count as clusters in an independent suite.
+    more_clusters: int | None
+    total_clusters: int | None
+    settles_as: State | None
+    # Null for an independent suite, or where it cannot be told.
+    more_turns_help: bool | None
+    design_effect: float | None
+    effective_sample_size: float | None
+    advice: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Illustration:
+    """What a clustered rule would have read had its cases counted as independent."""
+
+    rule_id: str | None
+    metric: str
+    scope: str
+    lower: float | None
+    upper: float | None
+    state: State | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Background:
+    """What only the fuller reports show. It is computed on demand and never decides."""
+
+    worst_clusters: tuple[ClusterDetail, ...]
+    illustrations: tuple[Illustration, ...]
+    advice: tuple[Advice, ...]
+    # One for each of `Evaluation.runs`.
+    digests: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class HistoryPoint:
+    """One run's figure for one metric, or why it has none."""
+
+    run_id: str
+    name: str | None
+    time: datetime | None
+    result: MetricResult | None
+    error: str | None = None
+
+
+def to_json_form(value: Any) -> Any:
+    """Any of these types as plain dicts, lists, strings and numbers."""
+    if is_dataclass(value):
+        return {item.name: to_json_form(getattr(value, item.name)) for item in fields(value)}
+    if isinstance(value, Mapping):
+        return {key: to_json_form(item) for key, item in value.items()}
+    if isinstance(value, tuple | list):
+        return [to_json_form(item) for item in value]
+    if isinstance(value, Enum):
+        return value.value
+    return value.isoformat() if isinstance(value, datetime) else value
