@@ -50,13 +50,18 @@ class MetricSpec(Document):
 
     id: Name
     type: Literal["rate", "mean", "quantile", "roc_auc", "pass_all_k", "pass_at_k"] | None = Field(
-        None, description="Fixes the metric's kind. Without it the values settle rate or mean."
+        default=None,
+        description="Fixes the metric's kind. Without it the values settle rate or mean.",
     )
-    source: Name | None = Field(None, description="The column to read. Default: the id.")
-    range: tuple[float, float] | None = Field(None, description="Lowest and highest possible.")
-    quantile: float | None = Field(None, gt=0, lt=1)
-    label: Name | None = Field(None, description="roc_auc: the column with the true class.")
-    k: int | None = Field(None, ge=1, description="pass_all_k, pass_at_k: how many replicates.")
+    source: Name | None = Field(default=None, description="The column to read. Default: the id.")
+    range: tuple[float, float] | None = Field(
+        default=None, description="Lowest and highest possible."
+    )
+    quantile: float | None = Field(default=None, gt=0, lt=1)
+    label: Name | None = Field(default=None, description="roc_auc: the column with the true class.")
+    k: int | None = Field(
+        default=None, ge=1, description="pass_all_k, pass_at_k: how many replicates."
+    )
 
     @property
     def column(self) -> str:
@@ -89,9 +94,11 @@ class Columns(Document):
     group: Name | None = None
     replicate: Name | None = None
     group_pattern: Name | None = Field(
-        None, description="The group is its first capture in the id."
+        default=None, description="The group is its first capture in the id."
     )
-    no_group: bool = Field(False, description="Confirms that a repeating column is no cluster.")
+    no_group: bool = Field(
+        default=False, description="Confirms that a repeating column is no cluster."
+    )
 
     @model_validator(mode="after")
     def _check_one_grouping(self) -> Self:

@@ -23,17 +23,27 @@ class Rule(Document):
 
     id: Name
     metric: Name
-    min: float | None = Field(None, description="Passes when the lower bound reaches this.")
-    max: float | None = Field(None, description="Passes when the upper bound stays within this.")
-    max_failures: int | None = Field(None, ge=0, description="The most cases that may fail.")
-    kind: Comparison | None = Field(None, description="A test of candidate minus baseline.")
-    margin: float | None = Field(None, ge=0, description="In the metric's units: 0.05 is 5 points.")
-    direction: Literal["min", "max"] = Field("min", description="`max` when lower is better.")
-    max_missing_fraction: float | None = Field(None, ge=0, le=1)
+    min: float | None = Field(default=None, description="Passes when the lower bound reaches this.")
+    max: float | None = Field(
+        default=None, description="Passes when the upper bound stays within this."
+    )
+    max_failures: int | None = Field(
+        default=None, ge=0, description="The most cases that may fail."
+    )
+    kind: Comparison | None = Field(default=None, description="A test of candidate minus baseline.")
+    margin: float | None = Field(
+        default=None, ge=0, description="In the metric's units: 0.05 is 5 points."
+    )
+    direction: Literal["min", "max"] = Field(
+        default="min", description="`max` when lower is better."
+    )
+    max_missing_fraction: float | None = Field(default=None, ge=0, le=1)
     missing: Literal["worst_case"] | None = None
-    max_group_change: float | None = Field(None, gt=0)
-    scope: str = Field("global", description="`global`, `slice/COLUMN=VALUE` or `slice/COLUMN=*`.")
-    min_support: int | None = Field(None, ge=1)
+    max_group_change: float | None = Field(default=None, gt=0)
+    scope: str = Field(
+        default="global", description="`global`, `slice/COLUMN=VALUE` or `slice/COLUMN=*`."
+    )
+    min_support: int | None = Field(default=None, ge=1)
     requires_manual_review: bool = False
 
     @property
@@ -96,14 +106,22 @@ class Family(Document):
 class Policy(Declarations):
     """The rules that a run must meet, and what may be assumed in judging them."""
 
-    version: int = Field(1, ge=1, le=1)
-    confidence_level: float = Field(0.95, ge=0.5, le=0.9999, description="Two-sided.")
-    allow_approximate_methods: bool = Field(False, description="Clustered intervals need this.")
-    min_clusters: int = Field(20, ge=10)
-    weighting: Weighting = Field("case", description="`cluster` counts every cluster alike.")
-    max_group_size: int | None = Field(None, ge=1, description="The largest possible cluster.")
-    require_groups: bool = Field(False, description="Refuse a run with any ungrouped case.")
-    block_on: _Unpassed | None = Field(None, description="Default: all states not in `warn_on`.")
+    version: int = Field(default=1, ge=1, le=1)
+    confidence_level: float = Field(default=0.95, ge=0.5, le=0.9999, description="Two-sided.")
+    allow_approximate_methods: bool = Field(
+        default=False, description="Clustered intervals need this."
+    )
+    min_clusters: int = Field(default=20, ge=10)
+    weighting: Weighting = Field(
+        default="case", description="`cluster` counts every cluster alike."
+    )
+    max_group_size: int | None = Field(
+        default=None, ge=1, description="The largest possible cluster."
+    )
+    require_groups: bool = Field(default=False, description="Refuse a run with any ungrouped case.")
+    block_on: _Unpassed | None = Field(
+        default=None, description="Default: all states not in `warn_on`."
+    )
     warn_on: _Unpassed = ()
     families: tuple[Family, ...] = ()
     rules: tuple[Rule, ...]
