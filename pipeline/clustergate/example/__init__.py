@@ -1,0 +1,1 @@
+"""The generator of the example suites, for `clustergate init` and for `data/`."""
