@@ -1,0 +1,6 @@
+"""`python -m clustergate`."""
+
+from clustergate.cli import main
+
+if __name__ == "__main__":
+    main()

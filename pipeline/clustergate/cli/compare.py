@@ -1,0 +1,33 @@
+"""`clustergate compare`."""
+
+from typing import TYPE_CHECKING, Annotated, Unpack
+
+from typer import Argument
+
+from clustergate.cli.options import PAIRING, READING, OptionalPolicyFile, command
+from clustergate.cli.output import Output
+from clustergate.report.files import ENDINGS
+
+if TYPE_CHECKING:
+    from clustergate.model.options import Keywords
+
+
+@command(*READING, *PAIRING, "slice", "failures", "store", "json", reports=ENDINGS)
+def compare(
+    output: Output,
+    candidate: Annotated[str, Argument(metavar="CANDIDATE", help="The new run: file or stored.")],
+    baseline: Annotated[str, Argument(metavar="BASELINE", help="The run to measure it against.")],
+    policy: OptionalPolicyFile = None,
+    **keywords: "Unpack[Keywords]",
+) -> int:
+    """Show or decide on the paired differences between two runs.
+
+    Examples:
+      clustergate compare new.csv old.csv --failures
+      clustergate compare latest released --policy release.yaml
+      clustergate compare all.csv all.csv \\
+        --candidate-where model=new --baseline-where model=old
+    """
+    from clustergate import api
+
+    return output.publish(api.compare(candidate, baseline, policy, **keywords))

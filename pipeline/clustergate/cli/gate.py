@@ -1,0 +1,23 @@
+"""`clustergate gate`."""
+
+from typing import TYPE_CHECKING, Unpack
+
+from clustergate.cli.options import READING, PolicyFile, Source, command
+from clustergate.cli.output import Output
+from clustergate.report.files import ENDINGS
+
+if TYPE_CHECKING:
+    from clustergate.model.options import Keywords
+
+
+@command(*READING, "slice", "failures", "skip_comparisons", "store", "json", reports=ENDINGS)
+def gate(output: Output, source: Source, policy: PolicyFile, **keywords: "Unpack[Keywords]") -> int:
+    """Decide whether a run meets a policy.
+
+    Examples:
+      clustergate gate results.jsonl --policy release.yaml
+      clustergate gate latest --policy release.yaml --report report.html
+    """
+    from clustergate import api
+
+    return output.publish(api.gate(source, policy, **keywords))

@@ -1,0 +1,33 @@
+"""`clustergate plan`."""
+
+from typing import TYPE_CHECKING, Annotated, Unpack
+
+from typer import Argument
+
+from clustergate.cli.options import PAIRING, READING, PolicyFile, Source, command
+from clustergate.cli.output import Output
+from clustergate.report.files import ENDINGS_WITHOUT_JUNIT
+
+if TYPE_CHECKING:
+    from clustergate.model.options import Keywords
+
+
+@command(*READING, *PAIRING, "skip_comparisons", "store", "json", reports=ENDINGS_WITHOUT_JUNIT)
+def plan(
+    output: Output,
+    source: Source,
+    policy: PolicyFile,
+    baseline: Annotated[
+        str | None, Argument(metavar="BASELINE", help="The run that comparison rules need.")
+    ] = None,
+    **keywords: "Unpack[Keywords]",
+) -> int:
+    """Estimate how many more clusters would settle each open rule.
+
+    Examples:
+      clustergate plan latest --policy release.yaml
+      clustergate plan latest released --policy release.yaml
+    """
+    from clustergate import api
+
+    return output.publish(api.plan(source, policy, baseline, **keywords))

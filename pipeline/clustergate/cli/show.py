@@ -1,0 +1,23 @@
+"""`clustergate show`."""
+
+from typing import TYPE_CHECKING, Unpack
+
+from clustergate.cli.options import READING, Source, command
+from clustergate.cli.output import Output
+from clustergate.report.files import ENDINGS
+
+if TYPE_CHECKING:
+    from clustergate.model.options import Keywords
+
+
+@command(*READING, "slice", "failures", "store", "json", reports=ENDINGS)
+def show(output: Output, source: Source, **keywords: "Unpack[Keywords]") -> int:
+    """Show a run's metrics and intervals, without a policy.
+
+    Examples:
+      clustergate show results.csv --group conversation_id
+      clustergate show latest --slice metadata.language --failures
+    """
+    from clustergate import api
+
+    return output.publish(api.summarize(source, **keywords))

@@ -1,0 +1,31 @@
+"""Users' text, made safe to show: nothing in it may move a cursor or reorder its neighbours."""
+
+import re
+
+LONGEST_NAME = 200
+LONGEST_SENTENCE = 2_000
+
+# Controls, line and paragraph separators, direction overrides, and what UTF-8 or XML cannot hold.
+_UNSAFE = re.compile(
+    r"[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
+
+
+def plain(value: object, longest: int = LONGEST_SENTENCE) -> str:
+    """One line of at most `longest` characters, with each unsafe one spelt out, as `\\x1b` is."""
+    text = str(value)
+    return _spell_out(text if len(text) <= longest else text[: longest - 1] + "…")
+
+
+def name(value: object) -> str:
+    """An id or a label, cut short enough that it cannot push what follows it out of sight."""
+    return plain(value, LONGEST_NAME)
+
+
+def plain_lines(text: str) -> str:
+    """Like `plain`, but whole, and with its line breaks."""
+    return "\n".join(map(_spell_out, text.split("\n")))
+
+
+def _spell_out(text: str) -> str:
+    return _UNSAFE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
