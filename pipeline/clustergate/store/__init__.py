@@ -1,0 +1,1 @@
+"""Immutable Parquet runs, their manifests and tags, in a folder or on S3."""

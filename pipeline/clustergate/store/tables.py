@@ -1,0 +1,119 @@
+"""A run's tables as Parquet bytes, and back."""
+
+import io
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+
+import polars as pl
+
+from clustergate.model.cases import (
+    GROUP,
+    ID,
+    LINE,
+    PAYLOADS,
+    REPLICATE,
+    Run,
+    fold,
+    is_structural,
+)
+from clustergate.model.digest import case_digest
+from clustergate.model.values import to_labels, to_scores
+from clustergate.store.records import Manifest
+
+_SAMPLE_ROWS = 1000
+
+
+@dataclass(frozen=True)
+class Table:
+    parquet: bytes
+    rows: int
+    columns: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Packed:
+    """A run that is ready to store. It holds only compressed bytes, so many fit in memory."""
+
+    # Without its cases and payloads.
+    outline: Run
+    digest: str
+    cases: Table
+    payloads: Table | None
+
+
+def pack(run: Run) -> Packed:
+    payloads = _pack_payloads(run.payloads(None))
+    cases = pl.DataFrame([_typed(column) for column in run.cases])
+    if LINE not in cases.columns:
+        # Sorting would lose the positions that messages name.
+        cases = cases.with_row_index(LINE, offset=1).select(pl.exclude(LINE), LINE)
+    cases = _sorted(cases)
+    empty = Run(cases=pl.DataFrame(), origin="")
+    outline = replace(run, cases=empty.cases, payloads=empty.payloads)
+    return Packed(outline, case_digest(cases), to_table(cases), payloads)
+
+
+def to_table(frame: pl.DataFrame) -> Table:
+    buffer = io.BytesIO()
+    frame.write_parquet(buffer)
+    return Table(buffer.getvalue(), frame.height, tuple(frame.columns))
+
+
+def read_cases(parquet: bytes, manifest: Manifest, wanted: Collection[str] | None) -> pl.DataFrame:
+    columns = manifest.cases.columns
+    needed = None if wanted is None else _needed_columns(manifest, wanted)
+    # By position, since polars reads a name such as `*` or `^a$` as a pattern.
+    positions = None if needed is None else [i for i, c in enumerate(columns) if c in needed]
+    cases = pl.read_parquet(parquet, columns=positions)
+    # Grouping by a column that is known to be sorted is several times faster.
+    first = cases.get_column_index(GROUP if GROUP in columns else ID)
+    return cases.replace_column(first, cases.to_series(first).set_sorted())
+
+
+def read_payloads(parquet: bytes, ids: Sequence[str] | None) -> pl.DataFrame:
+    payloads = pl.scan_parquet(parquet)
+    if ids is not None:
+        payloads = payloads.filter(pl.col(ID).is_in(pl.Series(ids, dtype=pl.String).implode()))
+    return payloads.collect(engine="streaming")
+
+
+def _needed_columns(manifest: Manifest, wanted: Collection[str]) -> set[str] | None:
+    """None, for all, when a name matches nothing: the error can then suggest a column."""
+    names = {fold(name) for name in wanted}
+    declared = [metric for metric in manifest.metrics if fold(metric.id) in names]
+    columns = manifest.cases.columns
+    if names - {fold(name) for name in (*columns, *(metric.id for metric in declared))}:
+        return None
+    names.update(fold(name) for metric in declared for name in (metric.column, metric.label or ""))
+    names.update(map(fold, manifest.slices))
+    return {column for column in columns if is_structural(column) or fold(column) in names}
+
+
+def _pack_payloads(payloads: pl.DataFrame) -> Table | None:
+    return to_table(_sorted(payloads)) if set(PAYLOADS) & set(payloads.columns) else None
+
+
+def _sorted(frame: pl.DataFrame) -> pl.DataFrame:
+    return frame.sort([key for key in (GROUP, ID, REPLICATE) if key in frame.columns])
+
+
+def _typed(column: pl.Series) -> pl.Series:
+    """Text as booleans or numbers, for other tools' sake, where nothing at all is lost."""
+    if column.dtype != pl.String or is_structural(column.name):
+        return column
+    text = column.alias("text")
+    sample = text.drop_nulls().head(_SAMPLE_ROWS)
+    for dtype in (pl.Boolean(), pl.Int64(), pl.Float64()):
+        promising = len(sample) and _lossless(sample, dtype) is not None
+        if promising and (typed := _lossless(text, dtype)) is not None:
+            return typed.alias(column.name)
+    return column
+
+
+def _lossless(text: pl.Series, dtype: pl.DataType) -> pl.Series | None:
+    typed = text == "true" if dtype == pl.Boolean else text.cast(dtype, strict=False)
+    if not to_labels(typed).equals(text):
+        return None
+    as_text, as_typed = to_scores(text), to_scores(typed)
+    same = as_text.first_bad_row is None and as_text.values.equals(as_typed.values)
+    return typed if same else None

@@ -1,0 +1,82 @@
+"""Turns what a user calls a source (a frame, a path or a stored reference) into a run."""
+
+import os
+from collections.abc import Collection
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from clustergate.model.cases import Run
+from clustergate.model.errors import InputError, quoted
+from clustergate.model.options import Options
+from clustergate.read.sources import read_run, reshape
+from clustergate.store.catalog import Catalog
+from clustergate.store.keys import Entry
+from clustergate.store.objects import is_url
+from clustergate.store.runs import Store, open_store
+
+
+def load_run(source: Any, options: Options, wanted: Collection[str] | None = None) -> Run:
+    """The run that `source` means. A stored one loads only the `wanted` metrics and columns."""
+    if isinstance(source, Run):
+        return source
+    store = open_store(options.store)
+    if isinstance(source, str) and (entry := locate(source, store.catalog())):
+        return replace(load_stored(store, entry, options, wanted), source=source)
+    return read_source(source, options)
+
+
+def locate(source: str, catalog: Catalog) -> Entry | None:
+    """The stored run that `source` means, or None for a path. Where it could be either, refuse."""
+    if not source:
+        raise InputError("the source is empty. Give a file, a folder or a stored run.")
+    if not os.path.exists(source):  # noqa: PTH110 - Path raises on a name too long for a file
+        is_path = is_url(source) or _is_explicit_path(source)
+        return None if is_path and not catalog.knows(source) else catalog.resolve(source)
+    if not _is_explicit_path(source) and catalog.knows(source):
+        raise InputError(
+            f"{quoted(source)} is both a path and a stored run. Write {quoted('./' + source)} "
+            f"for the path, or {quoted(source + '~0')} for the stored run."
+        )
+    return None
+
+
+def load_stored(
+    store: Store, entry: Entry, options: Options, wanted: Collection[str] | None = None
+) -> Run:
+    if wanted is not None:
+        wanted = {*wanted, *_columns_named(options)}
+    return reshape(store.load(entry, wanted), options)
+
+
+def read_source(source: Any, options: Options) -> Run:
+    """A file, a folder or a frame."""
+    if not isinstance(source, str | os.PathLike):
+        run = read_run(source, options)
+        return replace(run, source=run.origin)
+    path = os.fspath(source)
+    if is_url(path):
+        # Not repeated, since an address may hold a password.
+        raise InputError(
+            "a source cannot be a URL. Download the file first, or name a stored run and give "
+            "--store s3://BUCKET/PREFIX."
+        )
+    if options.qrels:
+        from clustergate.workflow.ranking import read_ranked_run
+
+        return replace(read_ranked_run(path, options), source=path)
+    return replace(read_run(path, options), source=path)
+
+
+def _is_explicit_path(source: str) -> bool:
+    return source.startswith(("./", "../", ".\\", "..\\")) or Path(source).is_absolute()
+
+
+def _columns_named(options: Options) -> set[str]:
+    mapping = options.columns
+    return {
+        *mapping.id,
+        *filter(None, (mapping.group, mapping.replicate)),
+        *(column for column, _ in options.where),
+        *options.slices,
+    }
