@@ -16,7 +16,8 @@ def case_digest(cases: pl.DataFrame) -> str:
     ).to_series()
     digest = hashlib.sha256()
     for name in sorted(set(cases.columns) - {LINE}):
-        column = cases[name]
+        # Polars would read a name such as `^a$` as a pattern.
+        column = cases[name].alias("value")
         digest.update(f"{len(name)}:{name}:{_layout(column)}:{len(column)}".encode())
         for start in range(0, len(column), _ROWS_PER_CHUNK):
             _update(digest, column.gather(order.slice(start, _ROWS_PER_CHUNK)))

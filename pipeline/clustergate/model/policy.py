@@ -138,6 +138,10 @@ class Policy(Declarations):
         named._origin = origin
         return named
 
+    def without_rules(self) -> Self:
+        """Only the settings and declarations, for showing figures without deciding."""
+        return self.model_copy(update={"rules": (), "families": ()})
+
     def blocks(self, state: State) -> bool:
         if self.block_on is None:
             return state != State.PASS and state not in self.warn_on

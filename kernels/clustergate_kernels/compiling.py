@@ -1,0 +1,51 @@
+"""How kernels are compiled.
+
+Numba's cache misses a change to a helper in another file, so functions that call each other share
+a file. Kernels release the GIL and leave threading to their caller, as numba's own thread pools
+do not survive a fork or calls from two threads.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numba.core import event
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def kernel(function: _Function) -> _Function:
+    """Compile a function that Python calls."""
+    try:
+        return cast(_Function, numba.njit(cache=True, **_OPTIONS)(function))
+    except RuntimeError:
+        # No folder is writable, as in a read-only container: compile in each process.
+        return cast(_Function, numba.njit(**_OPTIONS)(function))
+
+
+def helper(function: _Function) -> _Function:
+    """Compile a function that only kernels call. It is cached as part of them."""
+    return cast(_Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+class _FirstCompile(event.Listener):  # type: ignore[misc]
+    def __init__(self, callback: Callable[[], None]) -> None:
+        self._pending = [callback]
+
+    def on_start(self, started: Any) -> None:
+        module = getattr(started.data["dispatcher"], "__module__", "")
+        if self._pending and module.startswith(__package__):
+            self._pending.pop()()
+
+    def on_end(self, ended: Any) -> None:
+        """Numba requires this hook."""
+
+
+def on_first_compile(callback: Callable[[], None]) -> None:
+    """Call back once, when one of these kernels is not found in the cache."""
+    event.register("numba:compile", _FirstCompile(callback))

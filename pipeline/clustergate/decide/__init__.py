@@ -1,0 +1,1 @@
+"""Tiers, rules, families and the gate, as pure functions."""

@@ -1,0 +1,40 @@
+"""What a decision rests on beyond the data, each as `code: sentence`."""
+
+from collections.abc import Iterator
+
+from clustergate.decide.findings import Finding
+from clustergate.model.formatting import format_interval, format_threshold
+from clustergate.model.policy import Policy
+
+
+def assumptions(finding: Finding, policy: Policy) -> Iterator[str]:
+    rule, evidence, interval = finding.rule, finding.evidence, finding.interval
+    if interval is None or rule.test == "max_failures":
+        return
+    kind, unit = evidence.metric.kind, "cluster" if evidence.clustered else "case"
+    if evidence.missing == "at_random":
+        yield (
+            f"missing_at_random: the {evidence.counts.missing_fraction:.1%} of results that are "
+            "missing are taken as missing at random, and are left out "
+            f"(max_missing_fraction: {rule.max_missing_fraction:g})."
+        )
+    if evidence.clustered and policy.weighting == "case":
+        if policy.max_group_size:
+            yield f"max_group_size: no cluster can have more than {policy.max_group_size:,} cases."
+        elif evidence.counts.uneven:
+            yield (
+                "unseen_cluster_size: no unseen kind of cluster is much larger than those seen. "
+                "Declare max_group_size to replace this assumption."
+            )
+    if rule.max_group_change is not None:
+        change = format_threshold(rule.max_group_change, kind, difference=True)
+        yield f"max_group_change: no {unit}'s mean moves by more than {change}."
+    if interval.assumed_range:
+        ends = format_interval(*interval.assumed_range, kind, difference=bool(rule.kind))
+        yield (
+            f"assumed_range: an unseen {unit} changes at most fivefold, within {ends}."
+            if rule.kind
+            else f"assumed_range: an unseen {unit}'s mean lies within {ends}."
+        ) + " Declare the metric's range to replace this assumption."
+    if kind == "quantile" and evidence.replicated:
+        yield "replicates_averaged: this is a quantile of each case's mean over its replicates."

@@ -1,0 +1,40 @@
+"""Holm's correction: many rules make some false FAIL likely, so FAILs are tested again."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+from clustergate.decide.findings import Finding, find
+from clustergate.decide.rules import Verdict
+from clustergate.model.policy import Policy
+from clustergate.model.states import Reason, State
+
+_WITHHELD = Verdict(State.INSUFFICIENT_EVIDENCE, (Reason.FAMILY_CORRECTION_WITHHELD,))
+
+
+def correct_families(findings: Sequence[Finding], policy: Policy) -> list[Finding]:
+    """A rule outside every family forms one with its own slices. Counts are not tests."""
+    family_of = {rule: family.id for family in policy.families for rule in family.rules}
+    members: dict[tuple[bool, str], list[int]] = defaultdict(list)
+    for index, finding in enumerate(findings):
+        rule = finding.rule
+        if rule.test not in ("max_failures", "review"):
+            members[rule.id in family_of, family_of.get(rule.id, rule.id)].append(index)
+    corrected = list(findings)
+    for indices in members.values():
+        failing = {i: findings[i] for i in indices if findings[i].verdict.state == State.FAIL}
+        for index, finding in _not_upheld(failing, len(indices), policy).items():
+            corrected[index] = replace(finding, verdict=_WITHHELD)
+    return corrected
+
+
+def _not_upheld(failing: dict[int, Finding], size: int, policy: Policy) -> dict[int, Finding]:
+    """Step down: each FAIL that holds at α/size leaves a smaller family for the others."""
+    while failing and size > 1:
+        confidence = 1 - (1 - policy.confidence_level) / size
+        retested = {i: find(f.rule, f.evidence, policy, confidence) for i, f in failing.items()}
+        failing = {i: f for i, f in retested.items() if f.verdict.state != State.FAIL}
+        if len(failing) == len(retested):
+            return failing
+        size -= len(retested) - len(failing)
+    return {}

@@ -1,0 +1,40 @@
+"""One rule in one scope, taken through the tiers and then judged."""
+
+from dataclasses import dataclass, replace
+
+from clustergate.decide.rules import Verdict, judge
+from clustergate.decide.tiers import check_tiers
+from clustergate.model.evidence import Evidence
+from clustergate.model.intervals import Bounds, Interval, Request
+from clustergate.model.policy import Policy, Rule
+from clustergate.model.states import Reason, State
+
+
+@dataclass(frozen=True)
+class Finding:
+    rule: Rule
+    evidence: Evidence
+    verdict: Verdict
+    # For `max_failures`, the counts that missing cases leave possible.
+    interval: Interval | None
+    confidence: float
+
+
+def find(rule: Rule, evidence: Evidence, policy: Policy, confidence: float) -> Finding:
+    request = Request(confidence=confidence)
+    if rule.test == "max_failures":
+        most = evidence.failures + evidence.possible_failures
+        interval: Interval | None = Interval.exact(Bounds(evidence.failures, most))
+    else:
+        interval = evidence.interval(request)
+    verdict = check_tiers(rule, evidence, policy)
+    while verdict is None:
+        if interval is None:
+            verdict = Verdict(State.INSUFFICIENT_EVIDENCE, (Reason.INTERVAL_UNAVAILABLE,))
+        elif judge(rule, interval.narrowest).state == judge(rule, interval.widest).state:
+            verdict = judge(rule, interval.bounds)
+        elif interval.refinable:
+            interval = evidence.interval(replace(request, resamples=10 * interval.resamples + 9))
+        else:
+            verdict = Verdict(State.INSUFFICIENT_EVIDENCE, (Reason.INTERVAL_MONTE_CARLO_UNCERTAIN,))
+    return Finding(rule, evidence, verdict, interval, confidence)

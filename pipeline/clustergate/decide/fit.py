@@ -1,0 +1,40 @@
+"""Whether a rule makes sense for its metric."""
+
+from clustergate.model.errors import ConfigurationError, quoted
+from clustergate.model.evidence import Metric
+from clustergate.model.formatting import is_share
+from clustergate.model.policy import Policy, Rule
+
+
+def rule_error(policy: Policy, rule: Rule, problem: str) -> ConfigurationError:
+    return ConfigurationError(f"{policy.origin}: rule {quoted(rule.id)}: {problem}")
+
+
+def check_fit(policy: Policy, rule: Rule, metric: Metric) -> None:
+    if problem := _misfit(rule, metric):
+        raise rule_error(policy, rule, problem)
+
+
+def _misfit(rule: Rule, metric: Metric) -> str | None:
+    name = quoted(metric.id)
+    if rule.test == "max_failures":
+        if metric.pass_fail:
+            return None
+        return f"max_failures counts failed cases, but {name} is not pass/fail. Use `min` or `max`."
+    if rule.max_group_change is not None and metric.kind in ("quantile", "roc_auc"):
+        return f"max_group_change limits a cluster's mean, so it cannot narrow the {metric.kind} {name}."
+    if metric.value_range is None:
+        return None
+    low, high = metric.value_range
+    share = " Write shares as fractions: 0.05 is 5%." if is_share(metric.kind) else ""
+    for key, threshold in (("min", rule.min), ("max", rule.max)):
+        if threshold is not None and not low <= threshold <= high:
+            return f"{key}: {threshold:g} lies outside the range of {name}, [{low:g}, {high:g}].{share}"
+    if rule.margin is not None and rule.margin >= high - low:
+        return (
+            f"margin: {rule.margin:g} spans the whole range of {name}, [{low:g}, {high:g}], "
+            f"so any change would pass.{share}"
+        )
+    if rule.max_group_change is not None and rule.max_group_change > high - low:
+        return f"max_group_change: {rule.max_group_change:g} exceeds the range of {name}.{share}"
+    return None

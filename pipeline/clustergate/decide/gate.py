@@ -1,0 +1,69 @@
+"""From rules and their evidence to decisions, an action and an exit code."""
+
+from collections.abc import Iterable, Sequence
+
+from clustergate.decide.assumptions import assumptions
+from clustergate.decide.families import correct_families
+from clustergate.decide.findings import Finding, find
+from clustergate.decide.rules import passing_range
+from clustergate.decide.sentences import explain, requirement
+from clustergate.decide.tiers import outage_reasons
+from clustergate.model.evidence import Evidence
+from clustergate.model.policy import Policy, Rule
+from clustergate.model.results import Decision
+from clustergate.model.states import EXIT_CODES, Action, State, worst_exit_code
+
+# Filling missing cases at their worst leaves a rule open rather than unbounded. Past this share
+# that is an outage all the same, which `warn_on` must not wave through.
+_OUTAGE_FRACTION = 0.5
+
+
+def decide_rules(asked: Iterable[tuple[Rule, Evidence]], policy: Policy) -> tuple[Decision, ...]:
+    findings = [find(rule, evidence, policy, policy.confidence_level) for rule, evidence in asked]
+    return tuple(_decision(finding, policy) for finding in correct_families(findings, policy))
+
+
+def gate_outcome(decisions: Sequence[Decision], policy: Policy) -> tuple[Action, int]:
+    if blocking := [EXIT_CODES[decision.state] for decision in decisions if decision.blocks]:
+        return Action.BLOCK, worst_exit_code(blocking)
+    warned = any(decision.state in policy.warn_on for decision in decisions)
+    return Action.WARN if warned else Action.ALLOW, 0
+
+
+def _blocks(finding: Finding, policy: Policy) -> bool:
+    state, evidence = finding.verdict.state, finding.evidence
+    if state in (State.PASS, State.FAIL):
+        return policy.blocks(state)
+    mostly_missing = evidence.counts.missing_fraction > _OUTAGE_FRACTION
+    unaccepted = mostly_missing and finding.rule.max_missing_fraction is None
+    return policy.blocks(state) or unaccepted or bool(outage_reasons(finding.rule, evidence))
+
+
+def _decision(finding: Finding, policy: Policy) -> Decision:
+    rule, evidence, interval = finding.rule, finding.evidence, finding.interval
+    counting = rule.test == "max_failures"
+    lower, upper = interval.bounds.existing() if interval else (None, None)
+    wording = explain(finding, policy)
+    return Decision(
+        rule_id=rule.id,
+        metric=evidence.metric.id,
+        scope=str(evidence.scope),
+        state=finding.verdict.state,
+        reasons=finding.verdict.reasons,
+        assumptions=tuple(assumptions(finding, policy)),
+        blocks=_blocks(finding, policy),
+        kind=rule.test,
+        metric_kind=evidence.metric.kind,
+        direction=rule.direction,
+        threshold=rule.threshold,
+        passing_range=passing_range(rule).existing(),
+        estimate=evidence.failures if counting else evidence.estimate,
+        lower=lower,
+        upper=upper,
+        confidence_level=finding.confidence,
+        method=evidence.method.id if evidence.method and not counting else None,
+        resamples=interval.resamples if interval else 0,
+        requirement=requirement(finding),
+        explanation=wording.explanation,
+        next_step=wording.next_step,
+    )

@@ -1,0 +1,164 @@
+"""A finding in plain words: what the rule asks, why it has its state, and what to do next."""
+
+from typing import NamedTuple
+
+from clustergate.decide.findings import Finding
+from clustergate.decide.tiers import outage_reasons
+from clustergate.model.formatting import counted, format_interval, format_threshold
+from clustergate.model.policy import Policy
+from clustergate.model.states import Reason, State
+
+
+class Wording(NamedTuple):
+    explanation: str
+    next_step: str = ""
+
+
+def requirement(finding: Finding) -> str:
+    rule, metric = finding.rule, finding.evidence.metric
+    limit = format_threshold(rule.threshold or 0, metric.kind, difference=bool(rule.kind))
+    better, worse = ("lower", "rise") if rule.direction == "max" else ("higher", "fall")
+    return {
+        "min": f"{metric.id} must be at least {limit}.",
+        "max": f"{metric.id} must be at most {limit}.",
+        "max_failures": f"At most {counted(rule.max_failures or 0, 'case')} may fail {metric.id}.",
+        "superiority": f"{metric.id} must be {better} than the baseline's.",
+        "non_inferiority": f"{metric.id} must not {worse} by more than {limit} from the baseline.",
+        "equivalence": f"{metric.id} must stay within {limit} of the baseline.",
+        "review": f"A person must review {metric.id}.",
+    }[rule.test]
+
+
+def explain(finding: Finding, policy: Policy) -> Wording:
+    # An outage behind a review is told too, since it blocks even where a review would not.
+    reasons = dict.fromkeys(
+        finding.verdict.reasons + outage_reasons(finding.rule, finding.evidence)
+    )
+    if Reason.NO_OBSERVATIONS in finding.verdict.reasons:
+        reasons = {Reason.NO_OBSERVATIONS: None}
+    parts = [_tier_wording(r, finding, policy) or _rule_wording(finding, policy) for r in reasons]
+    return Wording(*(" ".join(filter(None, column)) for column in zip(*parts, strict=True)))
+
+
+def _tier_wording(reason: Reason, finding: Finding, policy: Policy) -> Wording | None:
+    rule, evidence, counts = finding.rule, finding.evidence, finding.evidence.counts
+    unit = "cluster" if evidence.clustered else "case"
+    match reason:
+        case Reason.POLICY_REQUIRES_REVIEW:
+            return Wording("The policy leaves this rule to a person.", "Have the results reviewed.")
+        case Reason.UNSUPPORTED_DEPENDENCE_STRUCTURE:
+            return Wording(
+                f"No validated method fits, because {evidence.obstacle}.",
+                "Have the estimate reviewed; more cases would not help.",
+            )
+        case Reason.APPROXIMATE_METHOD_NOT_PERMITTED:
+            return Wording(
+                "The interval is approximate, and the policy does not let such intervals decide.",
+                "Set `allow_approximate_methods: true` in the policy, or have the result reviewed.",
+            )
+        case Reason.ASSUMPTION_VIOLATED:
+            return Wording(
+                f"The data contradict the policy: {'; '.join(evidence.violations)}.",
+                "Check the data, then raise or remove that limit.",
+            )
+        case Reason.NO_OBSERVATIONS if not counts.missing + counts.excluded:
+            return Wording(f"No case is in {evidence.scope}.", "Check the scope's spelling.")
+        case Reason.NO_OBSERVATIONS:
+            return Wording(
+                f"No case has a score: {counts.missing:,} missing, {counts.excluded:,} excluded.",
+                "Find out why the cases gave no result, and run them again.",
+            )
+        case Reason.MISSINGNESS_EXCEEDS_POLICY:
+            return Wording(
+                f"{_missing(finding)}, above the {100 * (rule.max_missing_fraction or 0):g}% that "
+                "the rule accepts.",
+                "Run the missing cases again.",
+            )
+        case Reason.MISSINGNESS_UNBOUNDED:
+            worst = "`missing: worst_case` or " if evidence.can_bound_missing else ""
+            return Wording(
+                f"{_missing(finding)}, and they may be the very ones that would have failed.",
+                f"Run them again, or give the rule {worst}a `max_missing_fraction`.",
+            )
+        case Reason.INSUFFICIENT_CLUSTERS:
+            return Wording(
+                f"The scores come from {counted(counts.clusters, unit)}, and the policy asks for "
+                f"{policy.min_clusters:,}.",
+                f"Add at least {counted(policy.min_clusters - counts.clusters, f'more {unit}')}.",
+            )
+        case Reason.INSUFFICIENT_SUPPORT:
+            return Wording(
+                f"The rule covers {counted(counts.observed + counts.missing, 'case')}, and asks "
+                f"for {rule.min_support:,}.",
+                "Add cases to this scope.",
+            )
+        case Reason.INTERVAL_UNAVAILABLE if evidence.metric.kind == "roc_auc":
+            return Wording("The cases are all of one class.", "Add cases of the other class.")
+        case Reason.INTERVAL_UNAVAILABLE:
+            return Wording(
+                "Every score is zero, which says nothing of how large one could be.",
+                "Declare the metric's range.",
+            )
+    return None
+
+
+def _rule_wording(finding: Finding, policy: Policy) -> Wording:
+    rule, evidence, (state, reasons) = finding.rule, finding.evidence, finding.verdict
+    if rule.test == "max_failures":
+        return _count_wording(finding)
+    assert finding.interval is not None
+    lower, upper = finding.interval.bounds.existing()
+    ends = format_interval(lower, upper, evidence.metric.kind, difference=bool(rule.kind))
+    subject = f"The {100 * finding.confidence:.6g}% interval"
+    subject += f" of the change, {ends}," if rule.kind else f", {ends},"
+    if state == State.PASS:
+        return Wording(f"{subject} lies wholly within what the rule allows.")
+    if state == State.FAIL:
+        cause = "what regressed" if rule.kind else "the worst cases"
+        return Wording(
+            f"{subject} lies wholly outside what the rule allows.",
+            f"Fix the system; `--failures` lists {cause}.",
+        )
+    cause = {
+        Reason.INTERVAL_UNBOUNDED: "lacks the bound that the rule needs: too little data lies in "
+        "that tail.",
+        Reason.INTERVAL_MONTE_CARLO_UNCERTAIN: "ends so near the threshold that resampling noise "
+        "could move it across.",
+        Reason.FAMILY_CORRECTION_WITHHELD: "is widened for the number of rules in its family, and "
+        "no longer shows the failure that the rule showed alone.",
+    }.get(reasons[0], "holds both values that pass and values that fail.")
+    return _open_wording(f"{subject} {cause}", finding, policy)
+
+
+def _open_wording(explanation: str, finding: Finding, policy: Policy) -> Wording:
+    evidence = finding.evidence
+    unit = "clusters" if evidence.clustered else "cases"
+    step = f"Add {unit}; `clustergate plan` estimates how many."
+    if evidence.missing == "worst_case":
+        explanation += f" {_missing(finding)}, and count at their worst."
+        step = f"Run the missing cases again, or add {unit}; `clustergate plan` estimates how many."
+    if evidence.counts.uneven and policy.weighting == "case" and evidence.metric.kind != "roc_auc":
+        step += (
+            " Uneven cluster sizes widen the interval; `weighting: cluster` counts every cluster "
+            "alike and is narrower."
+        )
+    return Wording(explanation, step)
+
+
+def _count_wording(finding: Finding) -> Wording:
+    evidence = finding.evidence
+    failed = f"{counted(evidence.failures, 'case')} failed"
+    if finding.verdict.state == State.FAIL:
+        return Wording(f"{failed}.", "Fix the system; `--failures` lists the cases.")
+    if evidence.possible_failures:
+        failed += f", and {evidence.possible_failures:,} with missing results might have"
+    passed = finding.verdict.state == State.PASS
+    return Wording(f"{failed}.", "" if passed else "Run the missing cases again.")
+
+
+def _missing(finding: Finding) -> str:
+    counts = finding.evidence.counts
+    what = counted(counts.missing, "pair" if finding.rule.kind else "case")
+    if counts.missing_replicates:
+        what = counted(counts.missing_replicates, "replicate")
+    return f"Results are missing for {what} ({counts.missing_fraction:.1%})"

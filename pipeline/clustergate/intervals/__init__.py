@@ -1,0 +1,1 @@
+"""Picks among the validated methods. The only caller of the kernels."""

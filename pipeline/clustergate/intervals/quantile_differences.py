@@ -1,0 +1,141 @@
+"""A difference of quantiles: Exp(1) cluster weights shared by both runs, and an imagined cluster.
+
+For the upper bound the imagined cluster's candidate scores are +∞ and its baseline scores are at
+the floor; the lower bound mirrors that.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from clustergate.intervals.guard import imagined_size
+from clustergate.intervals.tails import resample_count, resampled_interval, tail_rank, upper_tail
+from clustergate.intervals.threads import map_threaded
+from clustergate.model.intervals import Bounds, Interval, Request
+from clustergate.model.samples import Floats, Integers, Values
+from clustergate_kernels.weighted_ranks import weighted_ranks
+
+_WEIGHTS_PER_TASK = 500_000
+_MOST_RESAMPLES_PER_TASK = 320
+# An exponential weight costs about as much as this many bootstrap draws.
+_WEIGHT_COST = 10
+
+
+class _Window(NamedTuple):
+    """The run's sorted values that a weighted quantile can plausibly reach."""
+
+    values: Floats
+    owners: Integers
+    # Per cluster, how many of its cases lie before the window.
+    before: Integers
+    # What stands for a quantile that falls before or after the window, when in doubt.
+    floor: float
+
+
+def widening_intervals(sample: Values, baseline: Floats, request: Request) -> Iterator[Interval]:
+    """The same order statistic of ever more resamples, which can only move outwards."""
+    resampler = _Resampler(sample, baseline)
+    resamples = resample_count(request)
+    rank = tail_rank(resamples, request.alpha)
+    per_task = min(max(_WEIGHTS_PER_TASK // resampler.units, 1), _MOST_RESAMPLES_PER_TASK)
+    starts = range(0, resamples, per_task)
+
+    def task(first: int) -> Floats:
+        generator = np.random.Generator(np.random.SFC64([request.seed % 2**64, first]))
+        return resampler.differences(generator, min(per_task, resamples - first))
+
+    parts: list[Floats] = []
+    while len(parts) < len(starts):
+        goal = max(2 * len(parts), math.ceil(2.5 * rank / per_task))
+        parts += map_threaded(task, starts[len(parts) : goal])
+        lows, highs = np.concatenate(parts, axis=1)
+        yield resampled_interval(
+            upper_tail(-lows, rank),
+            upper_tail(highs, rank),
+            lambda below, above: Bounds(-below + 0.0, above),
+            len(lows),
+            _WEIGHT_COST * resampler.units,
+        )
+
+
+class _Resampler:
+    """Clusters with no case in either window differ only in their counts, so equal ones merge
+    into one unit with a Gamma weight. The work then grows as √N rather than N."""
+
+    def __init__(self, sample: Values, baseline: Floats) -> None:
+        clusters = sample.clusters
+        if clusters is None:
+            clusters = np.empty(len(baseline), np.int64)
+            clusters[np.lexsort((baseline, sample.values))] = np.arange(len(baseline))
+        cases = np.bincount(clusters)
+        per_case = 1 / cases if sample.by_cluster else np.ones(len(cases))
+        sizes = cases * per_case
+        self._quantile = sample.quantile
+        self._imagined = imagined_size(sizes.max(), sizes.mean(), sample.largest_size)
+        reach = 5 * math.sqrt((sizes * sizes).sum()) + 15 * self._imagined
+        centre = sample.quantile * sizes.sum()
+        windows = [
+            _window(values, clusters, per_case, centre - reach, centre + reach, sample.floor)
+            for values in (sample.values, baseline)
+        ]
+
+        active = np.zeros(len(cases), bool)
+        for window in windows:
+            active[window.owners] = True
+        quiet = np.flatnonzero(~active)
+        profile = [counts[quiet] for counts in (cases, windows[0].before, windows[1].before)]
+        keys = np.ravel_multi_index(profile, [counts.max(initial=0) + 1 for counts in profile])
+        _, first, members = np.unique(keys, return_index=True, return_counts=True)
+        units = np.concatenate([np.flatnonzero(active), quiet[first]])
+        unit_of = np.cumsum(active) - 1
+
+        self.units = len(units)
+        self._members = members.astype(np.float64)
+        self._per_case = per_case[units] if sample.by_cluster else None
+        self._cases = cases[units].astype(np.float64)
+        self._windows = [
+            window._replace(owners=unit_of[window.owners], before=window.before[units])
+            for window in windows
+        ]
+
+    def differences(self, generator: np.random.Generator, count: int) -> Floats:
+        """(2, count): the differences that make the lower bound, and those that make the upper."""
+        weights = generator.standard_exponential((count, self.units))
+        merged = len(self._members)
+        weights[:, self.units - merged :] = generator.standard_gamma(self._members, (count, merged))
+        if self._per_case is not None:
+            weights *= self._per_case
+        imagined = self._imagined * generator.standard_exponential(count)
+        target = self._quantile * (np.einsum("bu,u->b", weights, self._cases) + imagined)
+        (candidate_low, candidate_high), (baseline_low, baseline_high) = (
+            _quantiles(window, weights, target, imagined) for window in self._windows
+        )
+        # ∞ − ∞ arises only from missing scores, and counts against the bound.
+        with np.errstate(invalid="ignore"):
+            lows, highs = candidate_low - baseline_high, candidate_high - baseline_low
+        return np.stack([np.fmax(lows, -np.inf), np.fmin(highs, np.inf)])
+
+
+def _window(
+    values: Floats, clusters: Integers, per_case: Floats, start: float, stop: float, floor: float
+) -> _Window:
+    order = np.lexsort((clusters, values))
+    owners = clusters[order]
+    first, last = np.searchsorted(np.cumsum(per_case[owners]), (start, stop))
+    before = np.bincount(owners[:first], minlength=len(per_case))
+    return _Window(values[order[first : last + 1]], owners[first : last + 1], before, floor)
+
+
+def _quantiles(
+    window: _Window, weights: Floats, target: Floats, imagined: Floats
+) -> tuple[Floats, Floats]:
+    """The weighted quantile with the imagined cluster at the floor, and with it at +∞."""
+    left = target - np.einsum("bu,u->b", weights, window.before.astype(np.float64))
+    targets = np.stack([left - imagined, left], axis=1)
+    ranks = np.empty(targets.shape, np.int64)
+    weighted_ranks(weights, window.owners, targets, ranks)
+    low = window.values[np.minimum(ranks[:, 0], len(window.values) - 1)]
+    low[targets[:, 0] <= 0] = window.floor
+    return low, np.append(window.values, np.inf)[ranks[:, 1]]

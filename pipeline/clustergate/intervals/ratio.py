@@ -1,0 +1,58 @@
+"""The one statistic: θ = Σt / Σn over G clusters, and its standard error."""
+
+import math
+import sys
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from clustergate.model.samples import Floats
+from clustergate_kernels.compiling import on_first_compile
+from clustergate_kernels.tally import tally
+
+# Every method comes through this module before it calls a kernel.
+on_first_compile(
+    lambda: print("Compiling the statistics kernels; later runs skip this.", file=sys.stderr)
+)
+
+_ROUNDING = 1e-14
+
+
+@dataclass(frozen=True)
+class Ratio:
+    """Distinct clusters in a fixed order, so that row order cannot change a bit of any result."""
+
+    totals: Floats
+    sizes: Floats
+    counts: Floats
+
+    @classmethod
+    def of(cls, totals: Floats, sizes: Floats) -> "Ratio":
+        return cls(*tally(totals, sizes))
+
+    @cached_property
+    def clusters(self) -> int:
+        return round(float(self.counts.sum()))
+
+    @cached_property
+    def size(self) -> float:
+        return float((self.counts * self.sizes).sum())
+
+    @cached_property
+    def estimate(self) -> float:
+        return float((self.counts * self.totals).sum()) / self.size
+
+    @cached_property
+    def residuals(self) -> Floats:
+        """e = t − θn, with rounding noise set to the zero that it stands for."""
+        residuals = self.totals - self.estimate * self.sizes
+        residuals[np.abs(residuals) <= _ROUNDING * np.abs(self.totals)] = 0.0
+        return residuals
+
+    @cached_property
+    def standard_error(self) -> float | None:
+        if self.clusters < 2:
+            return None
+        squares = float((self.counts * self.residuals * self.residuals).sum())
+        return math.sqrt(self.clusters / (self.clusters - 1) * squares) / self.size

@@ -1,0 +1,70 @@
+"""What is asked of an interval method, and what it answers."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+LEAST_RESAMPLES = 9_999
+SEED = 0
+
+
+class Bounds(NamedTuple):
+    """An infinite bound does not exist."""
+
+    lower: float
+    upper: float
+
+    def existing(self) -> tuple[float | None, float | None]:
+        lower, upper = (float(end) if math.isfinite(end) else None for end in self)
+        return lower, upper
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    confidence: float = 0.95
+    # The least number. A high confidence level, or very few kinds of cluster, takes more.
+    resamples: int = LEAST_RESAMPLES
+    seed: int = SEED
+
+    @property
+    def alpha(self) -> float:
+        """The chance left to each side."""
+        return (1 - self.confidence) / 2
+
+
+@dataclass(frozen=True, kw_only=True)
+class Interval:
+    bounds: Bounds
+    # Where resampling noise could have put the bounds. Both equal `bounds` without resampling.
+    narrowest: Bounds
+    widest: Bounds
+    resamples: int = 0
+    # Whether ten times the resamples would still finish in reasonable time.
+    refinable: bool = False
+    # The range that an open metric's unseen clusters were assumed to keep to.
+    assumed_range: Bounds | None = None
+
+    @classmethod
+    def exact(cls, bounds: Bounds) -> "Interval":
+        return cls(bounds=bounds, narrowest=bounds, widest=bounds)
+
+
+@dataclass(frozen=True)
+class Method:
+    """A way to compute an interval. Its id changes whenever its results could."""
+
+    id: str
+    approximate: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClusterInterval:
+    """The estimate of Σ totals / Σ sizes and its interval."""
+
+    estimate: float
+    lower: float
+    upper: float
+    # None for a single cluster.
+    standard_error: float | None
+    clusters: int
+    resamples: int

@@ -1,0 +1,59 @@
+"""One metric in one scope, reduced to what an interval needs."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sums:
+    """A total and a size for each cluster: rates, means, AUC and their differences."""
+
+    totals: Floats
+    sizes: Floats
+    clustered: bool
+    paired: bool = False
+    # The range of a cluster's mean. None for an open metric.
+    value_range: tuple[float, float] | None
+    # The largest possible entry of `sizes`, where the policy declares one.
+    largest_size: float | None = None
+    # Whether these are the weighted placements of a ROC-AUC.
+    placements: bool = False
+    # Open metrics: whether any score is below zero, and, when paired, the mean absolute score of
+    # the candidate and of the baseline.
+    signed: bool = False
+    magnitudes: tuple[float, float] = (0.0, 0.0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Values:
+    """Every case's score, for a quantile or a difference of quantiles."""
+
+    values: Floats
+    # The baseline's scores on the same cases, when paired.
+    baseline: Floats | None = None
+    # Each case's cluster, numbered from 0 without gaps in an order that rows cannot change.
+    # None for an independent suite.
+    clusters: Integers | None
+    quantile: float
+    # Whether every cluster weighs alike, rather than every case.
+    by_cluster: bool = False
+    largest_size: float | None = None
+    # The lowest possible score.
+    floor: float = -math.inf
+
+    @property
+    def clustered(self) -> bool:
+        return self.clusters is not None
+
+    @property
+    def paired(self) -> bool:
+        return self.baseline is not None
+
+
+Sample = Sums | Values

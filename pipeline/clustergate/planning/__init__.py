@@ -1,0 +1,1 @@
+"""How many more clusters would settle each open rule."""

@@ -1,0 +1,1 @@
+"""Group-bys from cases to per-cluster totals and sizes; pairing; slices."""

@@ -1,0 +1,137 @@
+"""One metric's score for each case of a suite: replicates averaged, absent rows missing."""
+
+import math
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from clustergate.model.cases import excluded_column
+from clustergate.model.errors import InputError, quoted
+from clustergate.model.evidence import Metric
+from clustergate.model.samples import Floats, Integers
+from clustergate.reduce.grouping import sum_by
+from clustergate.reduce.metrics import ScoreColumns
+from clustergate.reduce.suite import Side
+
+Flags = NDArray[np.bool_]
+
+
+@dataclass(frozen=True, kw_only=True)
+class CaseScores:
+    """Arrays with one entry for each case."""
+
+    # NaN where the case is missing or excluded.
+    values: Floats
+    # The score with every missing replicate at its lowest, and at its highest.
+    lows: Floats
+    highs: Floats
+    # The share of the case's replicates that are missing, out of `replicates`.
+    unseen: Floats
+    excluded: Flags
+    # The true class, for a ROC-AUC.
+    labels: Floats | None
+    replicates: int
+    ends: tuple[float, float]
+
+    @cached_property
+    def observed(self) -> Flags:
+        return ~np.isnan(self.values)
+
+    def take(self, cases: Integers, strays: int = 0) -> Self:
+        """These cases, of which the last `strays` count as missing."""
+        arrays = {
+            field.name: array[cases]
+            for field in fields(self)
+            if isinstance(array := getattr(self, field.name), np.ndarray)
+        }
+        if strays:
+            arrays["values"][-strays:] = np.nan
+            arrays["lows"][-strays:], arrays["highs"][-strays:] = self.ends
+            arrays["unseen"][-strays:] = ~arrays["excluded"][-strays:]
+        return replace(self, **arrays)
+
+
+def case_scores(side: Side, columns: ScoreColumns, metric: Metric) -> CaseScores:
+    replicates = side.cases.replicates
+    if metric.k and metric.k > replicates:
+        raise InputError(
+            f"{side.run.source or side.run.origin}: the metric {quoted(metric.id)} has "
+            f"k = {metric.k}, but no case has more than {replicates} "
+            f"replicate{'s' * (replicates > 1)}. Lower k, or run more replicates."
+        )
+    ends = metric.value_range or (-math.inf, math.inf)
+    rows = columns.numbers(metric.column)
+    excluded = np.zeros(len(side.cases.ids if side.positions is None else side.positions), bool)
+    flags = excluded_column(columns.find(metric.column) or metric.column)
+    if flags in side.run.cases.columns:
+        left_out = side.run.cases[flags].fill_null(False).to_numpy()
+        rows = np.where(left_out, np.nan, rows)
+        # A case is excluded when a row says so and none of its rows has a score.
+        excluded = (_sum_rows(side, left_out * 1.0)[0] > 0) & (_sum_rows(side, rows)[1] == 0)
+
+    labels = None
+    if metric.label:
+        label_rows = columns.numbers(metric.label)
+        labels = _class_labels(side, metric.label, label_rows)
+        rows = np.where(np.isnan(label_rows), np.nan, rows)
+
+    totals, seen = _sum_rows(side, rows)
+    lost = replicates - seen
+    lost[excluded] = 0
+    if metric.k:
+        values = np.where(seen >= metric.k, _pass_k(metric, totals, seen), np.nan)
+        lows = _pass_k(metric, totals, np.full(len(seen), float(replicates)))
+        highs = _pass_k(metric, totals + lost, np.full(len(seen), float(replicates)))
+    else:
+        with np.errstate(invalid="ignore"):
+            values = lows = highs = np.divide(totals, seen)
+            if lost.any():
+                lows, highs = (
+                    np.where(lost > 0, (totals + lost * end) / replicates, values) for end in ends
+                )
+    lost /= replicates
+    return CaseScores(
+        values=values,
+        lows=lows,
+        highs=highs,
+        unseen=lost,
+        excluded=excluded,
+        labels=labels,
+        replicates=replicates,
+        ends=ends,
+    )
+
+
+def _sum_rows(side: Side, rows: Floats) -> tuple[Floats, Floats]:
+    """For each of the suite's cases, the total and the count of its rows that are not NaN."""
+    present = ~np.isnan(rows)
+    if side.cases.case_of_row is None:
+        totals = rows if present.all() else np.where(present, rows, 0.0)
+        seen = present.astype(np.float64)
+    else:
+        totals, seen = np.zeros((2, len(side.cases.ids)))
+        cases, *sums = sum_by(side.cases.case_of_row[present], rows[present])
+        totals[cases], seen[cases] = sums
+    return side.align_numbers(totals, 0.0), side.align_numbers(seen, 0.0)
+
+
+def _class_labels(side: Side, column: str, rows: Floats) -> Floats:
+    positives, seen = _sum_rows(side, rows)
+    if ((positives > 0) & (positives < seen)).any():
+        raise InputError(
+            f"{side.run.source or side.run.origin}: the replicates of a case disagree on its "
+            f"label {quoted(column)}. A case has one true class."
+        )
+    return np.where(seen > 0, positives > 0, np.nan)
+
+
+def _pass_k(metric: Metric, passes: Floats, tries: Floats) -> Floats:
+    """C(passes, k)/C(tries, k), or for pass@k one minus the same of the failures."""
+    chosen = passes if metric.kind == "pass_all_k" else tries - passes
+    chance = np.ones(len(passes))
+    for drawn in range(metric.k or 0):
+        chance *= np.maximum(chosen - drawn, 0) / np.maximum(tries - drawn, 1)
+    return chance if metric.kind == "pass_all_k" else 1 - chance

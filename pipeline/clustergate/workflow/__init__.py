@@ -1,0 +1,1 @@
+"""Resolves sources and puts the stages in order."""

@@ -1,0 +1,143 @@
+"""Clusters by name: their totals and sizes, and the worst of them with their cases."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from clustergate.model.cases import ID, PAYLOADS, Run
+from clustergate.model.evidence import Metric
+from clustergate.model.results import CaseDetail, ClusterDetail
+from clustergate.model.samples import Integers
+from clustergate.model.scopes import GLOBAL
+from clustergate.reduce.grouping import GroupSums, sum_by
+from clustergate.reduce.samples import Selection
+from clustergate.workflow.analysis import Analysis
+from clustergate.workflow.figures import main_subject
+
+_MOST_METRICS = 5
+_MOST_CLUSTERS = 10
+_MOST_CASES = 10
+# Only orders a listing, and only where no rule says which way is worse.
+_LOWER_IS_BETTER = re.compile("latency|cost|duration|seconds|tokens|loss|toxic", re.IGNORECASE)
+
+
+def cluster_table(analysis: Analysis, metrics: Sequence[Metric]) -> pl.DataFrame:
+    """Each cluster's observed total and size. A case without a group goes by its id."""
+    suite, clusters = analysis.suite, _clusters(analysis)
+    labels = suite.ids if suite.groups is None else suite.groups.fill_null(suite.ids)
+    member = np.empty(clusters.max() + 1, np.int64)
+    member[clusters] = np.arange(len(clusters))
+    schema = {"metric": pl.String, "group_id": pl.String, "total": pl.Float64, "size": pl.Int64}
+    tables = [pl.DataFrame(schema=schema)]
+    for metric in metrics:
+        if metric.kind not in ("quantile", "roc_auc"):
+            groups, totals, sizes = _observed_sums(_selection(analysis, metric), clusters)
+            columns = {"group_id": labels.gather(member[groups]), "total": totals, "size": sizes}
+            table = pl.DataFrame(columns).sort("group_id", "size", "total")
+            tables.append(table.select(pl.lit(metric.id).alias("metric"), pl.all()).cast(schema))  # type: ignore[arg-type]
+    return pl.concat(tables).with_columns(mean=pl.col("total") / pl.col("size"))
+
+
+def worst_clusters(analysis: Analysis, metrics: Sequence[Metric]) -> tuple[ClusterDetail, ...]:
+    """For the first few scores; a quantile and a mean of one column would list the same cases."""
+    by_column: dict[str, Metric] = {}
+    for metric in metrics:
+        if metric.kind != "roc_auc":
+            by_column.setdefault(metric.column, metric)
+    listed = list(by_column.values())[:_MOST_METRICS]
+    return tuple(detail for metric in listed for detail in _worst_of(analysis, metric))
+
+
+def with_payloads(analysis: Analysis, worst: Sequence[ClusterDetail]) -> tuple[ClusterDetail, ...]:
+    """The same clusters with their cases' errors, inputs and outputs."""
+    ids = sorted({case.id for cluster in worst for case in cluster.cases})
+    own, *baseline = (_payloads(run, ids) for run in analysis.runs)
+    cases, errors = analysis.suite.sides[0].cases, {}
+    if cases.errors is not None:
+        listed = cases.ids.is_in(ids)
+        errors = dict(zip(cases.ids.filter(listed), cases.errors.filter(listed), strict=True))
+
+    def filled(case: CaseDetail) -> CaseDetail:
+        other = baseline[0].get(case.id, {}) if baseline else {}
+        shared = {key: other[key] for key in other.keys() - {"output"}}
+        found = shared | own.get(case.id, {})
+        return replace(
+            case, error=errors.get(case.id), baseline_output=other.get("output"), **found
+        )
+
+    return tuple(replace(cluster, cases=tuple(map(filled, cluster.cases))) for cluster in worst)
+
+
+def _payloads(run: Run, ids: list[str]) -> dict[str, dict[str, Any]]:
+    # NaN in a payload is not JSON, so it is kept as a word.
+    return {
+        row[ID]: {key: json.loads(row[key], parse_constant=str) for key in PAYLOADS if row.get(key)}
+        for row in run.payloads(ids).sort(pl.all(), descending=True).iter_rows(named=True)
+    }
+
+
+def _clusters(analysis: Analysis) -> Integers:
+    clusters = analysis.suite.clusters
+    return np.arange(len(analysis.suite)) if clusters is None else clusters
+
+
+def _selection(analysis: Analysis, metric: Metric) -> Selection:
+    return analysis.measurement(metric, GLOBAL, main_subject(analysis, metric)).selection
+
+
+def _observed_sums(selection: Selection, clusters: Integers) -> GroupSums:
+    return sum_by(clusters[selection.observed], selection.observed_values)
+
+
+def _worst_of(analysis: Analysis, metric: Metric) -> Iterator[ClusterDetail]:
+    """Clusters that hold a case short of the best, or one that regressed; then missing ones."""
+    suite, clusters, selection = analysis.suite, _clusters(analysis), _selection(analysis, metric)
+    rules = [rule for rule, measurement in analysis.asked if measurement.metric == metric]
+    lower_is_better = (
+        rules[0].test == "max" or rules[0].direction == "max"
+        if rules
+        else bool(_LOWER_IS_BETTER.search(metric.column))
+    )
+    sign = -1.0 if lower_is_better else 1.0
+    best = 0.0 if selection.baseline else selection.own.ends[not lower_is_better]
+    flawed = selection.eligible & ~(sign * selection.values >= sign * best)
+
+    means = np.full(clusters.max() + 1, np.nan)
+    groups, totals, sizes = _observed_sums(selection, clusters)
+    means[groups] = totals / sizes
+    cases = pl.DataFrame(
+        {
+            ID: suite.ids,
+            "row": np.arange(len(suite)),
+            "cluster": clusters,
+            "cluster_rank": sign * means[clusters],
+            "case_rank": sign * selection.values,
+        }
+    ).filter(flawed)
+    ranked = cases.group_by("cluster").agg(pl.first("cluster_rank"), pl.min(ID))
+    chosen = ranked.bottom_k(_MOST_CLUSTERS, by=["cluster_rank", ID]).sort("cluster_rank", ID)
+    for cluster in chosen["cluster"]:
+        rows = cases.filter(cluster=cluster).sort("case_rank", ID)["row"].head(_MOST_CASES)
+        yield ClusterDetail(
+            metric=metric.id,
+            kind="mean" if metric.kind == "quantile" else metric.kind,
+            difference=selection.baseline is not None,
+            group_id=None if suite.groups is None else suite.groups[rows[0]],
+            size=int((clusters == cluster).sum()),
+            mean=_number(means[cluster]),
+            cases=tuple(_case(suite.ids[row], selection, row) for row in rows),
+        )
+
+
+def _case(case: str, selection: Selection, row: int) -> CaseDetail:
+    baseline = _number(selection.baseline.values[row]) if selection.baseline else None
+    return CaseDetail(id=case, value=_number(selection.own.values[row]), baseline_value=baseline)
+
+
+def _number(value: float) -> float | None:
+    return None if np.isnan(value) else float(value)

@@ -1,0 +1,83 @@
+"""What a report records about its runs and options, so that it can be reproduced."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import fields
+from typing import Any
+
+import polars as pl
+
+from clustergate.intervals.threads import map_threaded
+from clustergate.model.cases import ERROR, ID, Run
+from clustergate.model.digest import case_digest
+from clustergate.model.options import Options
+from clustergate.model.results import Pairing, Role, RunSummary, to_json_form
+from clustergate.reduce.suite import Side, Suite
+
+_NAMED_IDS = 20
+_ERROR_EXAMPLES = 3
+_LONGEST_ERROR = 200
+
+
+def run_digests(runs: Sequence[Run]) -> tuple[str, ...]:
+    return tuple(map_threaded(lambda run: run.digest or case_digest(run.cases), runs))
+
+
+def run_summaries(suite: Suite, digests: Sequence[str | None]) -> tuple[RunSummary, ...]:
+    roles: tuple[Role, ...] = ("run",) if len(suite.sides) == 1 else ("candidate", "baseline")
+    return tuple(_summary(suite, *parts) for parts in zip(suite.sides, roles, digests, strict=True))
+
+
+def _summary(suite: Suite, side: Side, role: Role, digest: str | None) -> RunSummary:
+    run, errors, examples = side.run, 0, []
+    if ERROR in run.cases.columns:
+        errored = run.cases.select(ID, ERROR).drop_nulls()
+        errors = len(errored)
+        first = errored.bottom_k(_ERROR_EXAMPLES, by=[ID, ERROR]).sort(ID, ERROR)
+        examples = [f"{case}: {error[:_LONGEST_ERROR]}" for case, error in first.iter_rows()]
+    return RunSummary(
+        role=role,
+        source=run.source or run.origin,
+        run_id=run.run_id,
+        name=run.name,
+        time=run.time,
+        digest=digest,
+        cases=len(side.cases.ids),
+        clusters=None if suite.cluster_sizes is None else len(suite.cluster_sizes),
+        ungrouped=0 if suite.groups is None else suite.ungrouped,
+        replicates=side.cases.replicates,
+        errors=errors,
+        error_examples=tuple(examples),
+    )
+
+
+def pairing(suite: Suite, digests: Sequence[str]) -> Pairing:
+    baseline_only, candidate_only = (_absent_ids(suite, side) for side in suite.sides)
+    return Pairing(
+        digest=f"sha256:{hashlib.sha256(' '.join(digests).encode()).hexdigest()}",
+        paired=len(suite) - len(candidate_only) - len(baseline_only),
+        candidate_only=len(candidate_only),
+        baseline_only=len(baseline_only),
+        candidate_only_ids=tuple(candidate_only.bottom_k(_NAMED_IDS).sort()),
+        baseline_only_ids=tuple(baseline_only.bottom_k(_NAMED_IDS).sort()),
+    )
+
+
+def _absent_ids(suite: Suite, side: Side) -> pl.Series:
+    return (
+        suite.ids.clear() if side.positions is None else suite.ids.filter(side.positions.is_null())
+    )
+
+
+def recorded_options(options: Options) -> dict[str, Any]:
+    """The options that differ from their defaults. A store's address may hold a secret."""
+    default = Options()
+    recorded = {
+        field.name: to_json_form(value)
+        for field in fields(options)
+        if (value := getattr(options, field.name)) != getattr(default, field.name)
+        and field.name != "store"
+    }
+    if "columns" in recorded:
+        recorded["columns"] = options.columns.model_dump(mode="json", exclude_defaults=True)
+    return recorded
