@@ -44,7 +44,7 @@ class Output:
         words = [part for w in argv for part in (w.split("=", 1) if w.startswith("--") else [w])]
         pairs = list(pairwise(["", *words]))
         reports = [word for before, word in pairs if before == "--report"]
-        others = [word for before, word in pairs if before != "--report"]
+        others = [word for before, word in pairs if before not in ("", "--report", "--store")]
         return cls("--json" in argv, reports, ENDINGS, others)
 
     def claim_reports(self) -> None:
@@ -103,8 +103,7 @@ class Output:
         return failure.exit_code
 
     def _write_failure(self, path: str, failure: Failure) -> None:
-        store = os.environ.get("CLUSTERGATE_STORE") or ".clustergate"
-        check_report_path(path, self._endings, [*self._inputs, store])
+        check_report_path(path, self._endings, self._inputs)
         write_report(path, failure.render)
 
     def _print(self, text: str) -> None:

@@ -1,10 +1,11 @@
-"""What stands in every format when a command ends without a decision."""
+"""What stands in every format when a command ends without a result."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from clustergate.model.states import Action
 from clustergate.report.files import json_text
+from clustergate.report.text import plain_lines
 
 
 @dataclass(frozen=True)
@@ -16,17 +17,22 @@ class Failure:
     trace: str = ""
 
     def __str__(self) -> str:
-        return f"{self.label}: {self.message}"
+        return plain_lines(f"{self.label}: {self.message}")
 
-    def to_dict(self) -> dict[str, Any]:
-        from clustergate.model.results import SCHEMA_VERSION
+    def to_dict(self) -> Any:
+        from clustergate.model.results import to_json_form
+        from clustergate.report.documents import ErrorDocument
 
-        return {
-            "schema_version": SCHEMA_VERSION,
-            "action": Action.BLOCK.value,
-            "exit_code": self.exit_code,
-            "error": {"label": self.label, "message": self.message},
-        }
+        return to_json_form(ErrorDocument(exit_code=self.exit_code, error=str(self)))
 
     def render(self, ending: str) -> str | bytes:
-        return json_text(self.to_dict())
+        from clustergate.report import frames, junit, markdown, pages
+
+        formats: dict[str, Callable[[str, int], str | bytes]] = {
+            ".html": pages.failure_page,
+            ".md": markdown.failure_markdown,
+            ".xml": junit.failure_junit,
+            ".parquet": lambda *error: frames.parquet(frames.failure_frame(*error)),
+            ".json": lambda *error: json_text(self.to_dict()),
+        }
+        return formats[ending](str(self), self.exit_code)

@@ -14,7 +14,8 @@ ENDINGS = (*ENDINGS_WITHOUT_JUNIT, ".xml")
 PARQUET_MARK = "clustergate.report"
 _RESULTS_ENDINGS = (".json", ".parquet")
 _RESULTS_JSON = re.compile(
-    rb'\A\W*?\[|\A(?!\{\s*"schema_version").*"(id|case_id|results|eval|samples)"\s*:', re.DOTALL
+    rb'\A\W*?\[|\A(?!\{\s*"schema_version").*"(id|case_id|results|eval|samples|format_version)"\s*:',
+    re.DOTALL,
 )
 _BYTES_INSPECTED = 1 << 16
 

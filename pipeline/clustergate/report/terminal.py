@@ -75,11 +75,25 @@ def history_text(metric: str, points: Sequence[HistoryPoint], colour: bool) -> s
     return _assemble([[_Line(name(metric), _BOLD)], *map(lines, points)], colour)
 
 
+def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """Aligned columns. No cell is cut or wrapped, so an id can be copied whole."""
+    from rich.cells import cell_len
+
+    cells = [[plain(cell) for cell in row] for row in [headers, *rows]]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join(
+        "  ".join(
+            cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)
+        ).rstrip()
+        for row in cells
+    )
+
+
 def _sources(evaluation: Evaluation) -> Iterator[_Line]:
     if pairing := evaluation.comparison:
         yield _Line(f"Comparison {pairing.digest}", _BOLD)
     for run in evaluation.runs:
-        yield from _facts(f"{run.role.title()}: {wording.run_identity(run)}", indent=0)
+        yield from _facts(wording.run_line(run), indent=0)
         yield from _facts(wording.run_size(run))
         for example in run.error_examples:
             yield from _wrapped(f"error in {example}")
@@ -131,15 +145,13 @@ def _decision_line(decision: Decision) -> _Line:
 
 def _decision(decision: Decision) -> Iterator[_Line]:
     yield _decision_line(decision)
-    yield from _wrapped(f"{wording.sentence(decision.requirement)} {decision.explanation}")
-    if decision.state != State.PASS and not decision.blocks:
-        yield from _wrapped(wording.DOES_NOT_BLOCK)
+    yield from _wrapped(wording.reasoning(decision))
     for label, text in wording.consequences(decision):
         yield from _wrapped(f"{label}: {text}")
 
 
 def _remarks(evaluation: Evaluation) -> Iterator[_Line]:
-    for remark in wording.remarks(evaluation):
+    for remark in [*(f"Note: {note}" for note in evaluation.notes), *wording.skipped(evaluation)]:
         yield from _wrapped(remark, indent=0, hanging=2)
 
 

@@ -9,6 +9,8 @@ LONGEST_SENTENCE = 2_000
 _UNSAFE = re.compile(
     r"[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
+_LETTERS = r"\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc"
+_RIGHT_TO_LEFT = re.compile(f"[{_LETTERS}]+(?: [{_LETTERS}]+)*")
 
 
 def plain(value: object, longest: int = LONGEST_SENTENCE) -> str:
@@ -25,6 +27,11 @@ def name(value: object) -> str:
 def plain_lines(text: str) -> str:
     """Like `plain`, but whole, and with its line breaks."""
     return "\n".join(map(_spell_out, text.split("\n")))
+
+
+def upright(sentence: str) -> str:
+    """Mark the end of each right-to-left phrase, which would else pull in the figures after it."""
+    return _RIGHT_TO_LEFT.sub("\\g<0>\u200e", sentence)
 
 
 def _spell_out(text: str) -> str:

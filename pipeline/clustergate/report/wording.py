@@ -1,26 +1,31 @@
 """The phrases that every format shares. They hold users' text, which each format must escape."""
 
 import json
+import re
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Any
 
 from clustergate.model.formatting import counted, format_interval, format_threshold, format_value
+from clustergate.model.policy import Policy, Rule
 from clustergate.model.results import (
     CaseDetail,
     ClusterDetail,
     Decision,
     Evaluation,
+    HistoryPoint,
     MetricKind,
     MetricResult,
     Pairing,
     RunSummary,
 )
+from clustergate.model.states import State
 from clustergate.report.text import name, plain
 
 SEPARATOR = " · "
 GLOBAL = "global"
 SKIPPED = "SKIPPED (it needs a baseline, and --skip-comparisons was given)"
-DOES_NOT_BLOCK = "The policy does not block on this state."
+HISTORY_HEADERS = ("Time", "Run", "Name", "Estimate", "Interval", "Cases")
 NOTHING_TO_PLAN = "No rule is waiting for more evidence."
 _KINDS: dict[MetricKind, str] = {
     "rate": "pass rate",
@@ -30,8 +35,11 @@ _KINDS: dict[MetricKind, str] = {
     "pass_all_k": "pass on all of k",
     "pass_at_k": "pass at k",
 }
-_COMPARISONS = ("superiority", "non_inferiority", "equivalence")
+COMPARISONS = ("superiority", "non_inferiority", "equivalence")
 _LONGEST_PAYLOAD = 500
+# Only our own keys, options and commands count as code, so that users' backticks stay text.
+_KEYS = "|".join([*Policy.model_fields, *Rule.model_fields, "range", "time_order", "group_id"])
+_CODE = re.compile(rf"`((?:{_KEYS})(?:: [\w.]+)?|--[a-z-]+|clustergate [a-z]+)`")
 
 
 def joined(*parts: object) -> str:
@@ -57,6 +65,10 @@ def run_identity(run: RunSummary) -> str:
     if run.run_id is None or run.source in ("", run.run_id):
         return resolved if run.run_id else name(run.source)
     return f"{name(run.source)} = {resolved}"
+
+
+def run_line(run: RunSummary) -> str:
+    return f"{run.role.title()}: {run_identity(run)}"
 
 
 def run_size(run: RunSummary) -> str:
@@ -95,10 +107,12 @@ def method_line(evaluation: Evaluation) -> str:
     )
 
 
-def remarks(evaluation: Evaluation) -> list[str]:
-    """What a reader must know beside the figures."""
-    lines = [f"Note: {note}" for note in evaluation.notes]
-    return lines + [f"{name(rule)}: {SKIPPED}" for rule in evaluation.skipped_rules]
+def skipped(evaluation: Evaluation) -> list[str]:
+    return [f"{name(rule)}: {SKIPPED}" for rule in evaluation.skipped_rules]
+
+
+def software(evaluation: Evaluation) -> str:
+    return joined(f"clustergate {evaluation.clustergate_version}", f"seed {evaluation.seed}")
 
 
 def scope_label(scope: str) -> str:
@@ -129,6 +143,15 @@ def interval(metric: MetricResult) -> str:
     return format_interval(metric.lower, metric.upper, metric.kind, metric.difference)
 
 
+def figure(metric: MetricResult) -> str:
+    return f"{estimate(metric)} {interval(metric)}"
+
+
+def overall_first(metrics: Iterable[MetricResult]) -> list[MetricResult]:
+    """So that slices give way first where a list is cut."""
+    return sorted(metrics, key=lambda metric: metric.scope != GLOBAL)
+
+
 def counts(metric: MetricResult) -> str:
     """`90 / 108 observed · 0 missing · 0 excluded · 36 clusters · approximate`."""
     passes = "" if metric.passes is None or metric.difference else f"{metric.passes:,} / "
@@ -155,7 +178,7 @@ def evidence(metric: MetricResult) -> str:
 def sides(metric: MetricResult) -> str:
     """Each run's own figure, beside a difference."""
     own = {"candidate": metric.candidate, "baseline": metric.baseline}
-    return joined(*(f"{role} {estimate(m)} {interval(m)}" for role, m in own.items() if m))
+    return joined(*(f"{role} {figure(m)}" for role, m in own.items() if m))
 
 
 def outcome(decision: Decision) -> str:
@@ -168,7 +191,7 @@ def decision_line(decision: Decision) -> str:
 
 
 def is_comparison(decision: Decision) -> bool:
-    return decision.kind in _COMPARISONS
+    return decision.kind in COMPARISONS
 
 
 def judged_figure(decision: Decision) -> str:
@@ -184,14 +207,36 @@ def judged_figure(decision: Decision) -> str:
     return f"{value} {format_interval(decision.lower, decision.upper, *scale)}"
 
 
-def sentence(text: str) -> str:
-    return text if text.endswith((".", "?")) or not text else f"{text}."
+def reasoning(decision: Decision) -> str:
+    """What the rule asks, and why it has its state."""
+    return f"{decision.requirement} {decision.explanation}"
 
 
-def consequences(decision: Decision) -> list[tuple[str, str]]:
+def consequences(decision: Decision, advice: str | None = None) -> list[tuple[str, str]]:
     """What follows a rule's explanation, each with its label."""
     steps = [("Next", decision.next_step)] if decision.next_step else []
+    if decision.state != State.PASS and not decision.blocks:
+        steps.insert(0, ("Warning only", "The policy does not block on this state."))
+    if advice:
+        steps.append(("Plan", advice))
     return steps + [("Assumes", assumption) for assumption in decision.assumptions]
+
+
+def code_spans(sentence: str) -> list[tuple[str, bool]]:
+    """A sentence in pieces, each with whether it stood in backticks."""
+    return [(piece, index % 2 == 1) for index, piece in enumerate(_CODE.split(sentence))]
+
+
+def history_title(metric: str) -> str:
+    return f"History of {name(metric)}"
+
+
+def history_row(point: HistoryPoint) -> tuple[str, ...]:
+    """The cells under `HISTORY_HEADERS`."""
+    run = moment(point.time), point.run_id, name(point.name or "")
+    if point.result is None:
+        return *run, "n/a", "", plain(point.error or "")
+    return *run, estimate(point.result), interval(point.result), counts(point.result)
 
 
 def clusters_title(first: ClusterDetail) -> str:

@@ -1,0 +1,136 @@
+"""Results as flat tables, for `to_polars()` and Parquet."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from io import BytesIO
+from typing import TYPE_CHECKING, Any
+
+from clustergate.model.results import (
+    SCHEMA_VERSION,
+    Advice,
+    Evaluation,
+    HistoryPoint,
+    MetricResult,
+    to_json_form,
+)
+from clustergate.model.states import Action
+from clustergate.report.files import PARQUET_MARK
+from clustergate.report.verdicts import ERROR
+from clustergate.report.wording import is_comparison
+
+if TYPE_CHECKING:
+    import polars as pl
+
+# The types are fixed, so that tables of different runs stack even where a column is all null.
+_METRIC = {
+    "metric": str,
+    "scope": str,
+    "estimate": float,
+    "lower": float,
+    "upper": float,
+    "metric_kind": str,
+    "difference": bool,
+    "standard_error": float,
+    "method": str,
+    "approximate": bool,
+    "no_interval": str,
+    "observed": int,
+    "missing": int,
+    "excluded": int,
+    "clusters": int,
+    "design_effect": float,
+    "effective_sample_size": float,
+}
+_RULE = {
+    "kind": str,
+    "threshold": float,
+    "reasons": list[str],
+    "assumptions": list[str],
+    "blocks": bool,
+    "action": str,
+    "exit_code": int,
+    "run_id": str,
+    "baseline_run_id": str,
+    "error": str,
+}
+_DECIDED = {"rule_id": str, "state": str, **_METRIC, **_RULE}
+_ADVICE = {
+    "rule_id": str,
+    "metric": str,
+    "scope": str,
+    "clusters": int,
+    "more_clusters": int,
+    "total_clusters": int,
+    "settles_as": str,
+    "more_turns_help": bool,
+    "design_effect": float,
+    "effective_sample_size": float,
+    "advice": str,
+}
+
+
+def evaluation_frame(evaluation: Evaluation) -> "pl.DataFrame":
+    """A row per decision, with the bounds it was judged on, then one per metric that none shows."""
+    figures = {
+        (metric.metric, metric.scope, metric.difference): _metric_row(metric)
+        for listed in evaluation.metrics
+        for metric in (listed, listed.candidate)
+        if metric
+    }
+    rows, judged = [], set()
+    for decision in evaluation.decisions:
+        key = decision.metric, decision.scope, is_comparison(decision)
+        rows.append(figures.get(key, {}) | to_json_form(decision))
+        if decision.kind == "max_failures":  # Its figures are counts, not the metric's.
+            rows[-1] |= {"standard_error": None, "approximate": False, "no_interval": None}
+        else:
+            judged.add(key)
+    keys = [(metric.metric, metric.scope, metric.difference) for metric in evaluation.metrics]
+    rows += [figures[key] for key in keys if key not in judged]
+    if evaluation.action is None:
+        schema = _METRIC | {"run_id": str, "baseline_run_id": str}
+    else:
+        schema = _DECIDED
+    shared = {
+        "action": to_json_form(evaluation.action),
+        "exit_code": evaluation.exit_code,
+        "run_id": evaluation.run_id,
+        "baseline_run_id": evaluation.baseline_run_id,
+    }
+    return _frame((row | shared for row in rows), schema)
+
+
+def failure_frame(message: str, exit_code: int) -> "pl.DataFrame":
+    row = {"state": ERROR, "blocks": True, "action": Action.BLOCK.value}
+    return _frame([row | {"exit_code": exit_code, "error": message}], _DECIDED)
+
+
+def plan_frame(advice: Sequence[Advice]) -> "pl.DataFrame":
+    return _frame(to_json_form(advice), _ADVICE)
+
+
+def history_frame(metric: str, points: Sequence[HistoryPoint]) -> "pl.DataFrame":
+    import polars as pl
+
+    rows = (
+        vars(point) | {"metric": metric} | (_metric_row(point.result) if point.result else {})
+        for point in points
+    )
+    run = {"run_id": str, "name": str, "time": pl.Datetime("us", "UTC")}
+    return _frame(rows, run | _METRIC | {"error": str})
+
+
+def parquet(frame: "pl.DataFrame") -> bytes:
+    buffer = BytesIO()
+    frame.write_parquet(buffer, metadata={PARQUET_MARK: str(SCHEMA_VERSION)})
+    return buffer.getvalue()
+
+
+def _metric_row(metric: MetricResult) -> dict[str, Any]:
+    row = {key: to_json_form(value) for key, value in vars(metric).items() if key in _METRIC}
+    return row | {"metric_kind": metric.kind}
+
+
+def _frame(rows: Iterable[Mapping[str, Any]], schema: Mapping[str, Any]) -> "pl.DataFrame":
+    import polars as pl
+
+    return pl.DataFrame([[row.get(key) for key in schema] for row in rows], schema, orient="row")
