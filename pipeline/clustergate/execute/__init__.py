@@ -1,0 +1,1 @@
+"""Calls the user's functions: concurrently, under a time-out, and whatever they raise."""

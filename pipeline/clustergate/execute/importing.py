@@ -1,0 +1,126 @@
+"""Finds the functions that a configuration names as `module:function`."""
+
+import inspect
+import sys
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from importlib import import_module, invalidate_caches
+from importlib.machinery import PathFinder
+from pathlib import Path
+from typing import Any
+
+from clustergate.execute.outputs import error_text
+from clustergate.model.cases import PAYLOADS
+from clustergate.model.errors import ConfigurationError, listed, quoted, suggestion
+
+Function = Callable[..., Any]
+
+
+@contextmanager
+def importing_from(folder: Path) -> Iterator[None]:
+    """Search `folder` first, and afterwards forget the modules that came from it.
+
+    Otherwise a second run in one process would judge the first project's `app`, or stale code.
+    """
+    place, before = str(folder.resolve()), set(sys.modules)
+    sys.path.insert(0, place)
+    invalidate_caches()
+    try:
+        yield
+    finally:
+        if place in sys.path:
+            sys.path.remove(place)
+        added = set(sys.modules) - before
+        own = {name for name in added if "." not in name and _is_from(name, folder)}
+        for name in added:
+            if name.partition(".")[0] in own:
+                del sys.modules[name]
+
+
+def load_system(target: str | Function, folder: Path, where: str) -> Function:
+    """The system's function, which must take one argument. `where` begins any message."""
+    function = _load(target, folder, where)
+    try:
+        inspect.signature(function).bind(None)
+    except TypeError as error:
+        raise ConfigurationError(
+            f"{where}: it must take one argument, the case's input: {error}."
+        ) from None
+    except ValueError:  # Some built-in functions have no signature.
+        pass
+    return function
+
+
+def load_judge(
+    target: str | Function, folder: Path, where: str
+) -> tuple[Function, dict[str, bool]]:
+    """An evaluator's function, and for each payload that it takes, whether it is required."""
+    function = _load(target, folder, where)
+    try:
+        signature = inspect.signature(function)
+        takes = {
+            name: parameter.default is parameter.empty
+            for name, parameter in signature.parameters.items()
+            if name in PAYLOADS
+        }
+        signature.bind(**dict.fromkeys(takes) | {"output": None})
+    except (TypeError, ValueError) as error:
+        raise ConfigurationError(
+            f"{where}: {error}. Name its parameters from {listed(PAYLOADS)}, as in "
+            "`def judge(output, expected)`."
+        ) from None
+    return function, {"output": True} | takes
+
+
+def _load(target: str | Function, folder: Path, where: str) -> Function:
+    if not isinstance(target, str):
+        return target
+    module, _, path = target.partition(":")
+    found = _import(module, folder, where)
+    for name in path.split("."):
+        if not hasattr(found, name):
+            hint = suggestion(name, (other for other in dir(found) if not other.startswith("_")))
+            raise ConfigurationError(f"{where}: {quoted(module)} has no {quoted(path)}. {hint}")
+        found = getattr(found, name)
+    if not callable(found):
+        raise ConfigurationError(f"{where}: {quoted(target)} is not a function. Name one.")
+    function: Function = found
+    return function
+
+
+def _import(module: str, folder: Path, where: str) -> Any:
+    top = module.partition(".")[0]
+    local = PathFinder.find_spec(top, [str(folder.resolve())])
+    if local and local.origin and top in sys.modules and not _is_from(top, folder):
+        raise ConfigurationError(
+            f"{where}: another module named {quoted(top)} is already imported, and would run in "
+            f"place of {local.origin}. Rename yours."
+        )
+    try:
+        return import_module(module)
+    except (Exception, SystemExit) as error:
+        raise ConfigurationError(
+            f"{where}: cannot import {quoted(module)}: {_import_fault(error, folder)}"
+        ) from error
+
+
+def _import_fault(error: BaseException, folder: Path) -> str:
+    frames = [f for f in traceback.extract_tb(error.__traceback__) if f.name == "<module>"]
+    if frames:
+        return f"{frames[0].filename}: line {frames[0].lineno}: {error_text(error)}"
+    if isinstance(error, SyntaxError):
+        return f"{error.filename}: line {error.lineno}: SyntaxError: {error.msg}"
+    return (
+        f"{error_text(error)}. Write a module's name, such as `app` for app.py, that is installed "
+        f"or in {folder.resolve()}."
+    )
+
+
+def _is_from(name: str, folder: Path) -> bool:
+    """Whether this imported top-level module or package lies directly in `folder`."""
+    spec = getattr(sys.modules[name], "__spec__", None)
+    if spec is None:
+        return False
+    places = spec.submodule_search_locations or ([spec.origin] if spec.has_location else [])
+    return any(Path(place).parent.resolve() == folder.resolve() for place in places)
