@@ -1,0 +1,1 @@
+"""Evaluators: outputs and labels in, a score for each case out."""
