@@ -10,7 +10,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from clustergate.api import compare, gate, plan, summarize
+    from clustergate.api import compare, gate, plan, run, summarize
     from clustergate.batch.backfill import Backfill, backfill
     from clustergate.intervals.from_sums import cluster_interval
     from clustergate.model.errors import (
@@ -71,6 +71,7 @@ __all__ = [
     "ingest",
     "load_policy",
     "plan",
+    "run",
     "runs",
     "summarize",
     "tag",

@@ -5,6 +5,7 @@ reported at once.
 """
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -12,8 +13,9 @@ from clustergate.model.errors import InputError, quoted
 from clustergate.model.options import Keywords, Options
 from clustergate.model.policy import Policy
 from clustergate.read.yaml_files import PolicySource, load_policy
-from clustergate.workflow.requirements import refuse_comparisons, with_policy
+from clustergate.workflow.requirements import refuse_comparisons, tells_systems_apart, with_policy
 from clustergate.workflow.result import Plan, Result
+from clustergate.workflow.run_project import ConfigSource, load_project
 
 if TYPE_CHECKING:
     from clustergate.workflow.analysis import Analysis
@@ -72,6 +74,39 @@ def compare(
     return _evaluate(_analyse(candidate, baseline, loaded, options))
 
 
+def run(
+    config: ConfigSource = "clustergate.yaml",
+    policy: PolicySource | None = None,
+    baseline: Any = None,
+    resume: str | None = None,
+    *,
+    progress: Callable[[int, int], None] | None = None,
+    **options: Unpack[Keywords],
+) -> Result:
+    """Call a system on every case, score its outputs, store the run and decide.
+
+    Args:
+        config: A path, or a dict in which a `callable` may be the function itself.
+        policy: A path, a dict or a `Policy`. By default `release.yaml`, beside the configuration
+            or in the current folder; without one, nothing is decided.
+        baseline: A source to compare with. `"latest"` is the run before this one.
+        resume: An unfinished run. Its stored calls are not made again.
+        progress: Called with the number of calls done, and their total.
+        **options: As on the command line.
+
+    Raises:
+        ConfigurationError: The configuration or the policy is invalid. No call was made.
+        InputError: The dataset or the baseline cannot be read. No call was made.
+        UnfinishedRunError: Ctrl-C or SIGTERM came. The finished calls are stored.
+    """
+    project = load_project(config, policy)
+    parsed = with_policy(Options.parse(**options), project.policy)
+    _check_request(None, baseline, project.policy, parsed)
+    from clustergate.workflow.running import run_project
+
+    return _evaluate(run_project(project, baseline, resume, parsed, progress))
+
+
 def plan(
     source: Any, policy: PolicySource, baseline: Any = None, **options: Unpack[Keywords]
 ) -> Plan:
@@ -114,10 +149,11 @@ def _check_request(source: Any, baseline: Any, policy: Policy | None, options: O
             raise InputError("--baseline-where needs a baseline.")
         if policy:
             refuse_comparisons(policy, options)
-    elif set(options.candidate_where) == set(options.baseline_where) and _same(source, baseline):
+    elif _same(source, baseline) and not tells_systems_apart(policy, options):
         raise InputError(
             f"The candidate and the baseline are the same file, {quoted(source)}. If it holds both "
-            "systems, tell them apart with --candidate-where and --baseline-where."
+            "systems, tell them apart with --candidate-where and --baseline-where, or with a "
+            "metric's `baseline_source`."
         )
 
 

@@ -22,19 +22,17 @@ def _misfit(rule: Rule, metric: Metric) -> str | None:
             return None
         return f"max_failures counts failed cases, but {name} is not pass/fail. Use `min` or `max`."
     if rule.max_group_change is not None and metric.kind in ("quantile", "roc_auc"):
-        return f"max_group_change limits a cluster's mean, so it cannot narrow the {metric.kind} {name}."
+        return f"max_group_change limits a cluster's mean, and {name} is a {metric.kind}."
     if metric.value_range is None:
         return None
     low, high = metric.value_range
     share = " Write shares as fractions: 0.05 is 5%." if is_share(metric.kind) else ""
+    its_range = f"the range of {name}, [{low:g}, {high:g}]"
     for key, threshold in (("min", rule.min), ("max", rule.max)):
         if threshold is not None and not low <= threshold <= high:
-            return f"{key}: {threshold:g} lies outside the range of {name}, [{low:g}, {high:g}].{share}"
+            return f"{key}: {threshold:g} lies outside {its_range}.{share}"
     if rule.margin is not None and rule.margin >= high - low:
-        return (
-            f"margin: {rule.margin:g} spans the whole range of {name}, [{low:g}, {high:g}], "
-            f"so any change would pass.{share}"
-        )
+        return f"margin: {rule.margin:g} spans {its_range}, so any change would pass.{share}"
     if rule.max_group_change is not None and rule.max_group_change > high - low:
-        return f"max_group_change: {rule.max_group_change:g} exceeds the range of {name}.{share}"
+        return f"max_group_change: {rule.max_group_change:g} exceeds {its_range}.{share}"
     return None

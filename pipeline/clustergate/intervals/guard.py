@@ -41,7 +41,7 @@ class Guard:
         return Bounds(*map_threaded(lambda end: self._bound(end, alpha), value_range))
 
     def chance_beyond(self, x: float, end: float) -> float:
-        """The chance that the weighted ratio falls past `x` towards the imagined cluster's `end`."""
+        """The chance that the weighted ratio falls past `x`, towards the imagined `end`."""
         slopes = np.empty(len(self._counts))
         np.multiply(self.ratio.sizes, x, out=slopes[:-1])
         slopes[:-1] -= self.ratio.totals

@@ -54,6 +54,9 @@ class MetricSpec(Document):
         description="Fixes the metric's kind. Without it the values settle rate or mean.",
     )
     source: Name | None = Field(default=None, description="The column to read. Default: the id.")
+    baseline_source: Name | None = Field(
+        default=None, description="The baseline's column, where it is not `source`."
+    )
     range: tuple[float, float] | None = Field(
         default=None, description="Lowest and highest possible."
     )
@@ -66,6 +69,11 @@ class MetricSpec(Document):
     @property
     def column(self) -> str:
         return self.source or self.id
+
+    @property
+    def columns(self) -> tuple[str, str]:
+        """The column to read in a run or candidate, and in a baseline."""
+        return self.column, self.baseline_source or self.column
 
     @model_validator(mode="after")
     def _check_fields_fit_type(self) -> Self:

@@ -18,7 +18,8 @@ class Metric:
 
     id: str
     kind: MetricKind
-    column: str
+    # In a run or candidate, and in a baseline.
+    columns: tuple[str, str]
     # The range of one score. None for an open metric.
     value_range: tuple[float, float] | None
     # Whether every score is pass or fail, so that failures can be counted.

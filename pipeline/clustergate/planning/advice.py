@@ -128,7 +128,7 @@ def _share_within(rule: Rule, measurement: Measurement, estimator: Estimator) ->
     within = (
         sample.values <= rule.threshold if rule.test == "max" else sample.values >= rule.threshold
     )
-    return Estimator(measurement.selection.shares(1.0 * within, sample))
+    return Estimator(measurement.selection.shares(within.astype(np.float64), sample))
 
 
 def _more_turns_help(

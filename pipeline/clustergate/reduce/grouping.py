@@ -42,11 +42,6 @@ def sum_by(groups: Integers, values: Floats) -> GroupSums:
     )
 
 
-def exact_mean(values: Floats) -> float:
-    """A mean that row order cannot change."""
-    return float(sum_by(np.zeros(len(values), np.int64), values).totals[0]) / len(values)
-
-
 def number_labels(labels: pl.Series) -> tuple[Integers, pl.Series]:
     """Each label's position among the sorted distinct labels, and those labels. None is null."""
     lengths, names = labels.rle().struct.unnest().get_columns()

@@ -92,7 +92,8 @@ class Catalog:
         columns = self.columns[0]
         labels = [spec.label for spec in (self._own[0] | self._policy).values() if spec.label]
         passed_over = {fold(name) for name in (*columns.run.labels, *slices, *labels)}
-        numeric, spoiled = [], []
+        numeric: list[str] = []
+        spoiled: list[str] = []
         for column in columns.run.cases.columns:
             name = fold(column)
             if is_structural(name) or name in passed_over or name.startswith("metadata."):
@@ -105,13 +106,13 @@ class Catalog:
     def has(self, name: str, side: int = 0) -> bool:
         spec = self._spec(name)
         return all(
-            self.columns[side].find(column) for column in (spec.column, spec.label) if column
+            self.columns[side].find(column) for column in (spec.columns[side], spec.label) if column
         )
 
     def absence(self, name: str, side: int = 0) -> str:
         """A sentence on a metric that a run lacks."""
         spec, columns = self._spec(name), self.columns[side]
-        lacking = next(c for c in (spec.column, spec.label) if c and not columns.find(c))
+        lacking = next(c for c in (spec.columns[side], spec.label) if c and not columns.find(c))
         known = [c for c in columns.run.cases.columns if not is_structural(c)]
         known += [key for key in (*self._own[side], *self._policy) if key != fold(name)]
         what = "metric" if lacking == name else "column"
@@ -130,7 +131,9 @@ class Catalog:
         own = [specs[fold(name)] for specs in self._own if fold(name) in specs]
         if spec := self._policy.get(fold(name)):
             # A policy that gives only a range keeps the run's own definition.
-            return own[0] if own and not (spec.type or spec.source) else spec
+            return (
+                own[0] if own and not (spec.type or spec.source or spec.baseline_source) else spec
+            )
         if len({(fold(spec.column), spec.quantile, spec.label, spec.k) for spec in own}) > 1:
             raise InputError(
                 f"The two runs define the metric {quoted(name)} differently. "
@@ -150,18 +153,20 @@ class Catalog:
         return None
 
     def _settle(self, spec: MetricSpec) -> Metric:
-        having = [columns for side, columns in enumerate(self.columns) if self.has(spec.id, side)]
         value_range = self._declared_range(spec)
         seen, pass_fail = False, value_range in (None, _UNIT)
-        for columns in having:
-            values = columns.numbers(spec.column)
+        for side, columns in enumerate(self.columns):
+            if not self.has(spec.id, side):
+                continue
+            column = spec.columns[side]
+            values = columns.numbers(column)
             seen |= not np.isnan(values).all()
             if spec.type in _PASS_FAIL_TYPES:
-                _require_pass_fail(columns, spec.column, f"a metric of type {spec.type}")
+                _require_pass_fail(columns, column, f"a metric of type {spec.type}")
             if spec.label:
                 _require_pass_fail(columns, spec.label, "the label of a roc_auc")
             if value_range:
-                _require_within(columns, spec.column, value_range)
+                _require_within(columns, column, value_range)
             pass_fail = pass_fail and _first_not_pass_fail(values) is None
         kind = spec.type or ("rate" if pass_fail and seen else "mean")
         if kind in _PASS_FAIL_TYPES or kind == "roc_auc":
@@ -169,7 +174,7 @@ class Catalog:
         return Metric(
             id=spec.id,
             kind=kind,
-            column=spec.column,
+            columns=spec.columns,
             value_range=value_range,
             pass_fail=kind == "rate" or (kind == "mean" and pass_fail),
             quantile=spec.quantile,

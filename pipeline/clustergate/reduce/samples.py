@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from clustergate.model.errors import InputError, quoted
 from clustergate.model.evidence import Counts, Metric
 from clustergate.model.samples import Floats, Integers, Sample, Sums, Values
-from clustergate.reduce.grouping import exact_mean, sum_by
+from clustergate.reduce.grouping import sum_by
 from clustergate.reduce.placements import class_weights, placements
 from clustergate.reduce.scores import CaseScores, Flags
 
@@ -157,7 +157,7 @@ class Selection:
         return replace(
             sample,
             signed=bool(min(own.min(), baseline.min()) < 0),
-            magnitudes=(exact_mean(np.abs(own)), exact_mean(np.abs(baseline))),
+            magnitudes=(_magnitude(own), _magnitude(baseline)),
         )
 
     def _quantile_sample(
@@ -197,7 +197,9 @@ class Selection:
             totals = placed * sizes
         heaviest = float(sizes.max(initial=0.0))
         if clusters is not None and len(sizes):
-            totals, sizes = sum_by(clusters, totals).totals, sum_by(clusters, sizes).totals
+            groups, totals, cases = sum_by(clusters, totals)
+            positives = np.bincount(clusters, weights=labels)[groups]
+            sizes = positives / labels.sum() + (cases - positives) / (len(labels) - labels.sum())
         return Sums(
             totals=totals,
             sizes=sizes,
@@ -207,6 +209,11 @@ class Selection:
             largest_size=self._largest_size and min(self._largest_size * heaviest, 2.0),
             placements=True,
         )
+
+
+def _magnitude(values: Floats) -> float:
+    """The mean absolute value, summed in sorted order so that row order cannot change it."""
+    return float(np.sort(np.abs(values)).mean())
 
 
 def _filled(scores: CaseScores, fill: Fill) -> Floats:

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,7 +42,7 @@ class CaseScores:
 
     def take(self, cases: Integers, strays: int = 0) -> Self:
         """These cases, of which the last `strays` count as missing."""
-        arrays = {
+        arrays: dict[str, Any] = {
             field.name: array[cases]
             for field in fields(self)
             if isinstance(array := getattr(self, field.name), np.ndarray)
@@ -54,7 +54,7 @@ class CaseScores:
         return replace(self, **arrays)
 
 
-def case_scores(side: Side, columns: ScoreColumns, metric: Metric) -> CaseScores:
+def case_scores(side: Side, columns: ScoreColumns, column: str, metric: Metric) -> CaseScores:
     replicates = side.cases.replicates
     if metric.k and metric.k > replicates:
         raise InputError(
@@ -63,9 +63,9 @@ def case_scores(side: Side, columns: ScoreColumns, metric: Metric) -> CaseScores
             f"replicate{'s' * (replicates > 1)}. Lower k, or run more replicates."
         )
     ends = metric.value_range or (-math.inf, math.inf)
-    rows = columns.numbers(metric.column)
+    rows = columns.numbers(column)
     excluded = np.zeros(len(side.cases.ids if side.positions is None else side.positions), bool)
-    flags = excluded_column(columns.find(metric.column) or metric.column)
+    flags = excluded_column(columns.find(column) or column)
     if flags in side.run.cases.columns:
         left_out = side.run.cases[flags].fill_null(False).to_numpy()
         rows = np.where(left_out, np.nan, rows)

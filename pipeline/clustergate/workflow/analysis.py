@@ -103,8 +103,8 @@ class Analysis:
     def _case_scores(self, metric: Metric, side: int) -> CaseScores:
         key = (fold(metric.id), side)
         if key not in self._scores:
-            columns = self.catalog.columns[side]
-            self._scores[key] = case_scores(self.suite.sides[side], columns, metric)
+            columns, column = self.catalog.columns[side], metric.columns[side]
+            self._scores[key] = case_scores(self.suite.sides[side], columns, column, metric)
         return self._scores[key]
 
     def _require_groups(self, policy: Policy) -> None:
@@ -113,8 +113,8 @@ class Analysis:
             alone = ids if groups is None else ids.filter(groups.is_null())
             if len(alone):
                 raise InputError(
-                    f"{side.run.source or side.run.origin} has {counted(len(alone), 'case')} without "
-                    f"a group, such as {quoted(alone.min())}, and {policy.origin} says "
+                    f"{side.run.source or side.run.origin} has {counted(len(alone), 'case')} "
+                    f"without a group, such as {quoted(alone.min())}, and {policy.origin} says "
                     "require_groups. Give every case a group_id, or name the column with --group."
                 )
 

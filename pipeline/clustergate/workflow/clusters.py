@@ -48,7 +48,7 @@ def worst_clusters(analysis: Analysis, metrics: Sequence[Metric]) -> tuple[Clust
     by_column: dict[str, Metric] = {}
     for metric in metrics:
         if metric.kind != "roc_auc":
-            by_column.setdefault(metric.column, metric)
+            by_column.setdefault(metric.columns[0], metric)
     listed = list(by_column.values())[:_MOST_METRICS]
     return tuple(detail for metric in listed for detail in _worst_of(analysis, metric))
 
@@ -101,7 +101,7 @@ def _worst_of(analysis: Analysis, metric: Metric) -> Iterator[ClusterDetail]:
     lower_is_better = (
         rules[0].test == "max" or rules[0].direction == "max"
         if rules
-        else bool(_LOWER_IS_BETTER.search(metric.column))
+        else bool(_LOWER_IS_BETTER.search(metric.columns[0]))
     )
     sign = -1.0 if lower_is_better else 1.0
     best = 0.0 if selection.baseline else selection.own.ends[not lower_is_better]

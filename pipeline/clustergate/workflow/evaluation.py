@@ -18,7 +18,7 @@ from clustergate.workflow.analysis import Analysis
 from clustergate.workflow.clusters import cluster_table, with_payloads, worst_clusters
 from clustergate.workflow.figures import metric_row, metric_rows, shown_metrics
 from clustergate.workflow.illustrations import illustrations
-from clustergate.workflow.requirements import refuse_comparisons
+from clustergate.workflow.requirements import refuse_comparisons, tells_systems_apart
 from clustergate.workflow.result import Result
 
 _IDENTICAL = "The two runs hold identical results. Check that they come from different systems."
@@ -34,13 +34,15 @@ def evaluate(analysis: Analysis, advisor: Advisor) -> Result:
     evaluation = replace(evaluation, notes=(*_notes(analysis), *notes))
     if analysis.paired:
         digests = provenance.run_digests(analysis.runs)
+        apart = tells_systems_apart(analysis.policy, analysis.options)
+        identical = digests[0] == digests[1] and not apart
         evaluation = replace(
             evaluation,
             runs=tuple(replace(r, digest=d) for r, d in zip(evaluation.runs, digests, strict=True)),
             comparison=provenance.pairing(analysis.suite, digests),
-            notes=evaluation.notes + (_IDENTICAL,) * (digests[0] == digests[1]),
+            notes=evaluation.notes + (_IDENTICAL,) * identical,
         )
-    if options.failures:
+    if analysis.options.failures:
         failures = with_payloads(analysis, worst_clusters(analysis, metrics))
         evaluation = replace(evaluation, failures=failures)
 
@@ -71,8 +73,8 @@ def analyse(run: Run, baseline: Run | None, policy: Policy | None, options: Opti
     """Check that the runs and the policy fit each other. No interval is computed yet."""
     if baseline is None and policy:
         refuse_comparisons(policy, options)
-    same_rows = set(options.candidate_where) == set(options.baseline_where)
-    if baseline is not None and run.run_id and run.run_id == baseline.run_id and same_rows:
+    apart = tells_systems_apart(policy, options)
+    if baseline is not None and run.run_id and run.run_id == baseline.run_id and not apart:
         raise InputError(
             f"{quoted(run.source)} and {quoted(baseline.source)} are the same run, {run.run_id}. "
             "Compare it with another, such as `latest~1`."
@@ -91,7 +93,7 @@ def _decide(analysis: Analysis) -> Evaluation:
     return Evaluation(
         clustergate_version=__version__,
         run_id=runs[0].run_id,
-        baseline_run_id=runs[1].run_id if analysis.paired else None,
+        baseline_run_id=runs[-1].run_id if analysis.paired else None,
         action=action,
         exit_code=exit_code,
         runs=provenance.run_summaries(analysis.suite, [run.digest for run in runs]),
@@ -113,7 +115,7 @@ def _notes(analysis: Analysis) -> Iterator[str]:
     yield from dict.fromkeys(note for run in analysis.runs for note in run.notes)
     for column, slices in analysis.slicings.items():
         if slices.unlabelled:
-            yield f"No slice of {quoted(column)} holds {counted(slices.unlabelled, 'case')} without it."
+            yield f"{counted(slices.unlabelled, 'case')} without {quoted(column)}: in no slice."
         if len(slices.strays):
             yield (
                 f"Every slice of {quoted(column)} counts as missing "

@@ -126,7 +126,7 @@ def design_effect(measurement: Measurement) -> float | None:
         values = selection.observed_values
         if isinstance(sample, Values):
             # A quantile varies as the share of cases below it does.
-            values = 1.0 * (sample.values <= quantile_of(sample.values, sample))
+            values = (sample.values <= quantile_of(sample.values, sample)).astype(np.float64)
             if sample.baseline is not None:
                 values -= sample.baseline <= quantile_of(sample.baseline, sample)
             clustered = Estimator(selection.shares(values, sample)).standard_error

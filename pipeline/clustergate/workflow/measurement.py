@@ -87,7 +87,7 @@ class Measurement:
         method, obstacle = self.method(treatment)
         violations = self._violations
         if rule.max_group_change is not None and treatment.max_change is None:
-            change = format_threshold(self._largest_change(), self.metric.kind, difference=True)
+            change = format_threshold(self.largest_change(), self.metric.kind, difference=True)
             unit = "cluster" if self.clustered else "case"
             violations += (f"a {unit} moved by {change}, more than max_group_change",)
         evidence = Evidence(
@@ -141,9 +141,9 @@ class Measurement:
     def _max_change(self, rule: Rule | None) -> float | None:
         """The rule's limit on a cluster's change, unless the data contradict it."""
         limit = rule.max_group_change if rule else None
-        return limit if limit and self._largest_change() <= limit * _ROUNDING else None
+        return limit if limit and self.largest_change() <= limit * _ROUNDING else None
 
-    def _largest_change(self) -> float:
+    def largest_change(self) -> float:
         sample = self.estimator().sample
         assert isinstance(sample, Sums)
         return float(np.abs(sample.totals / sample.sizes).max(initial=0.0))

@@ -19,13 +19,21 @@ def names_needed(policy: Policy, options: Options) -> set[str]:
     """The metrics and columns that deciding reads."""
     declared = {spec.id.casefold(): spec for spec in policy.metrics}
     names = {name for name, _ in options.ranges} | {rule.metric for rule in policy.rules}
-    for name in list(names):
-        if (spec := declared.get(name.casefold())) and spec.source:
-            names.remove(name)
-            names.add(spec.source)
-        if spec and spec.label:
-            names.add(spec.label)
+    specs = [declared[name.casefold()] for name in names if name.casefold() in declared]
+    names = {name for name in names if name.casefold() not in declared}
+    names |= {column for spec in specs for column in (*spec.columns, spec.label) if column}
     return names | {column for rule in policy.rules if (column := rule.parsed_scope.column)}
+
+
+def tells_systems_apart(policy: Policy | None, options: Options) -> bool:
+    """Whether one source can be both candidate and baseline: by its rows, or by its columns."""
+    if set(options.candidate_where) != set(options.baseline_where):
+        return True
+    if policy is None:
+        return False
+    split = {s.id.casefold() for s in policy.metrics if len({c.casefold() for c in s.columns}) > 1}
+    compared = {rule.metric.casefold() for rule in policy.rules if rule.kind}
+    return bool(split) and compared <= split
 
 
 def refuse_comparisons(policy: Policy, options: Options) -> None:
@@ -34,7 +42,7 @@ def refuse_comparisons(policy: Policy, options: Options) -> None:
     if comparisons and len(comparisons) == len(policy.rules):
         raise ConfigurationError(
             f"{policy.origin}: every rule is a comparison ({listed(comparisons)}), so nothing can "
-            "be decided without a baseline. Give one, as in `clustergate compare CANDIDATE BASELINE`."
+            "be decided without a baseline. Use `clustergate compare CANDIDATE BASELINE`."
         )
     if comparisons and not options.skip_comparisons:
         raise ConfigurationError(

@@ -1,0 +1,194 @@
+"""The populations of the grid. Each makes a cell at each number of clusters."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+from clustergate.validation import outcomes as o
+
+CLUSTER_COUNTS = (10, 20, 36, 100, 400)
+# `beyond` cells break a recorded assumption: their rates are published, and decide nothing.
+Role = Literal["assumed", "beyond", "control"]
+Control = Literal["t_interval", "bootstrap_alone"]
+
+_RATE = {"type": "rate"}
+_JUDGED = {"type": "mean", "range": (1, 10)}
+_RANKED = {"type": "mean", "range": (0, 1)}
+_OPEN = {"type": "mean"}
+_MEDIAN = {"type": "quantile", "quantile": 0.5}
+_P95 = {"type": "quantile", "quantile": 0.95}
+_AUC = {"type": "roc_auc", "label": "label"}
+_UNEVEN = ("uniform", "log-normal 0.9", "log-normal 1.4")
+_EVERY_SIZE = ("independent", "equal", *_UNEVEN)
+_NOTHING = o.rare(0.0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Population:
+    name: str
+    sizes: str
+    # The keys of a metric declaration.
+    metric: Mapping[str, Any]
+    # None for a population read from public results.
+    outcome: o.Outcome | None = field(default=None, compare=False)
+    weighting: Literal["case", "cluster"] = "case"
+    # What the policy declares, with the population's true value.
+    declares: Literal["", "max_group_size", "max_group_change", "range"] = ""
+    role: Role = "assumed"
+    control: Control | None = None
+    cluster_counts: tuple[int, ...] = CLUSTER_COUNTS
+
+    @property
+    def title(self) -> str:
+        weighted = "weighting: cluster" if self.weighting == "cluster" else ""
+        parts = (self.name, self.sizes, weighted, self.declares, self.control)
+        return "; ".join(filter(None, parts))
+
+
+def _across(
+    name: str, metric: Mapping[str, Any], outcome: o.Outcome, sizes: tuple[str, ...] = _EVERY_SIZE
+) -> Iterator[Population]:
+    return (Population(name=name, sizes=size, metric=metric, outcome=outcome) for size in sizes)
+
+
+def _rates() -> Iterator[Population]:
+    for mean in (0.5, 0.8, 0.98):
+        yield from _across(f"rate {mean}", _RATE, o.beta_binomial(mean, 0))
+        for correlation in (0.3, 1):
+            name = f"rate {mean}, correlation {correlation}"
+            yield from _across(name, _RATE, o.beta_binomial(mean, correlation), _EVERY_SIZE[1:])
+    for share in (0.015, 0.03, 0.05):
+        yield from _across(f"{share:.1%} fail", _RATE, o.failing(o.rare(share)), _EVERY_SIZE[1:])
+        yield from _across(f"{share:.1%} regress", _RATE, o.regressing(o.rare(share)))
+    for share in (0.01, 0.05):
+        event = o.longest(share)
+        yield from _across(f"longest {share:.0%} fail", _RATE, o.failing(event), _UNEVEN)
+        yield from _across(f"longest {share:.0%} regress", _RATE, o.regressing(event), _UNEVEN)
+    yield from _across("0.5% of turns break", _RATE, o.failing(o.per_turn(0.005)), _UNEVEN)
+    yield from _across("0.5% of turns regress", _RATE, o.regressing(o.per_turn(0.005)), _UNEVEN)
+    yield from _across("rate falls with size", _RATE, o.falling_with_size, _UNEVEN)
+    yield from _across("regression grows with size", _RATE, o.regressing_with_size, _UNEVEN)
+    yield from _across("rerun at 0.5", _RATE, o.rerun(0.5, 0.3, 0))
+    yield from _across("rerun at 0.98, 5% worse", _RATE, o.rerun(0.98, 0.3, -0.05))
+    yield from _across("unrelated runs, correlation 1", _RATE, o.unrelated_runs)
+    yield from _across("2% of cases flip", _RATE, o.regressing(_NOTHING, flips=0.02))
+
+
+def _replicates_and_means() -> Iterator[Population]:
+    some = o.rare(0.03)
+    yield from _across("replicates, 3% fail", _RATE, o.replicated(0.9, some))
+    yield from _across("replicates, 3% regress", _RATE, o.replicated(0.9, some, paired=True))
+    yield from _across("pass^2", {"type": "pass_all_k", "k": 2}, o.replicated(0.5, _NOTHING))
+    yield from _across("pass@3, 3% fail", {"type": "pass_at_k", "k": 3}, o.replicated(0.7, some))
+    yield from _across("judge scores, 3% fail", _JUDGED, o.judged(some))
+    yield from _across("judge scores, 3% regress", _JUDGED, o.judged(some, paired=True))
+    yield from _across("ranking scores", _RANKED, o.ranked())
+    yield from _across("ranking scores, paired", _RANKED, o.ranked(paired=True))
+
+
+def _open_means() -> Iterator[Population]:
+    for paired, suffix in ((False, ""), (True, ", paired")):
+        for sigma in (0.3, 1.0):
+            outcome = o.latency(sigma, _NOTHING, paired=paired)
+            yield from _across(f"latency σ {sigma}{suffix}", _OPEN, outcome)
+        slow = o.latency(0.3, o.longest(0.05), 2, paired)
+        yield from _across(f"latency, longest 5% twofold{suffix}", _OPEN, slow, _UNEVEN)
+        yield from _across(f"signed rewards{suffix}", _OPEN, o.rewards(paired), _EVERY_SIZE[:4])
+    for sigma in (0.3, 1.0):
+        fivefold = o.latency(sigma, o.rare(0.03), 5, paired=True)
+        yield from _across(f"latency σ {sigma}, 3% fivefold, paired", _OPEN, fivefold)
+
+
+def _quantiles() -> Iterator[Population]:
+    for name, metric in (("p50", _MEDIAN), ("p95", _P95)):
+        yield from _across(f"{name} latency", metric, o.latency(1.0, _NOTHING))
+        slow = o.latency(0.3, o.longest(0.05), 10)
+        yield from _across(f"{name}, longest 5% tenfold", metric, slow, _UNEVEN)
+        paired = o.latency(1.0, _NOTHING, paired=True)
+        yield from _across(f"{name} latency, paired", metric, paired)
+        slower = o.latency(0.3, o.longest(0.05), 10, paired=True)
+        yield from _across(f"{name}, longest 5% tenfold, paired", metric, slower, _UNEVEN[::2])
+    few = ("independent", "equal")
+    yield from _across("p95, 5% tenfold", _P95, o.latency(0.3, o.rare(0.05), 10), few)
+    yield from _across("p95, 5% tenfold, paired", _P95, o.latency(0.3, o.rare(0.05), 10, True), few)
+    yield from _across("p50 of tied scores", _MEDIAN, o.judged(_NOTHING), few)
+    yield from _across("p50 of tied scores, paired", _MEDIAN, o.judged(o.rare(0.05), True), few)
+
+
+def _aucs() -> Iterator[Population]:
+    for paired, suffix in ((False, ""), (True, ", paired")):
+        yield from _across(f"AUC 0.75{suffix}", _AUC, o.classified(0.5, 1.0, _NOTHING, paired))
+        some = o.classified(0.15, 3.0, o.rare(0.03), paired)
+        yield from _across(f"AUC 0.98, 15% positive, 3% backwards{suffix}", _AUC, some)
+        long = o.classified(0.5, 3.0, o.longest(0.05), paired)
+        yield from _across(f"AUC 0.98, longest 5% backwards{suffix}", _AUC, long, _UNEVEN[::2])
+
+
+def _beyond_assumptions() -> Iterator[Population]:
+    """Each once as it is, and once with the declaration that must cure it."""
+    event, odd = o.longest(0.02), ("Pareto", "two-mode")
+    for population in (
+        *_across("longest 2% fail", _RATE, o.failing(event), odd),
+        *_across("longest 2% regress", _RATE, o.regressing(event), odd),
+        *_across("p95, longest 2% tenfold", _P95, o.latency(0.3, event, 10), odd),
+        *_across(
+            "p50, longest 2% tenfold, paired", _MEDIAN, o.latency(0.3, event, 10, True), odd[1:]
+        ),
+        *_across("AUC, longest 2% backwards", _AUC, o.classified(0.5, 3.0, event), odd[1:]),
+    ):
+        yield replace(population, role="beyond")
+        yield replace(population, declares="max_group_size")
+    for paired, suffix in ((False, ""), (True, ", paired")):
+        tenfold = o.latency(0.3, o.rare(0.03), 10, paired)
+        for population in _across(f"latency, 3% tenfold{suffix}", _OPEN, tenfold, _EVERY_SIZE[:2]):
+            yield replace(population, role="beyond")
+            yield replace(population, declares="range")
+
+
+def simulated_populations() -> list[Population]:
+    assumed = [*_rates(), *_replicates_and_means(), *_open_means(), *_quantiles(), *_aucs()]
+    by_title = {population.title: population for population in assumed}
+    alike = [
+        replace(by_title[f"{name}; log-normal 1.4"], weighting="cluster")
+        for name in (
+            *("rate 0.5, correlation 0.3", "3.0% fail", "longest 5% fail", "3.0% regress"),
+            *("longest 5% regress", "latency σ 1.0", "latency σ 0.3, 3% fivefold, paired"),
+            *("p95 latency", "p50 latency, paired"),
+        )
+    ]
+    limited = [
+        replace(by_title[f"{name}; {sizes}"], declares="max_group_change")
+        for name in ("ranking scores, paired", "latency σ 0.3, 3% fivefold, paired")
+        for sizes in ("independent", "equal", "log-normal 0.9")
+    ]
+    controls = [
+        replace(by_title[title], role="control", control=control, cluster_counts=(20, 36, 100))
+        for title in ("rate 0.5, correlation 0.3; equal", "3.0% fail; equal", "3.0% regress; equal")
+        for control in ("t_interval", "bootstrap_alone")
+    ]
+    return [*assumed, *alike, *limited, *_beyond_assumptions(), *controls]
+
+
+def quick_populations() -> list[Population]:
+    """One cell for each method and control, seeded exactly as in the full grid."""
+    chosen = {
+        "rate 0.8; independent": 36,
+        "3.0% regress; independent": 100,
+        "3.0% fail; equal": 36,
+        "longest 1% fail; log-normal 0.9": 100,
+        "3.0% regress; uniform": 100,
+        "latency σ 1.0; independent": 20,
+        "latency σ 0.3, 3% fivefold, paired; independent": 36,
+        "p50 latency; independent": 20,
+        "p50 latency; uniform": 20,
+        "p50 latency, paired; independent": 20,
+        "AUC 0.75; independent": 36,
+        "AUC 0.75, paired; independent": 36,
+        "3.0% fail; equal; t_interval": 36,
+        "3.0% fail; equal; bootstrap_alone": 36,
+    }
+    return [
+        replace(population, cluster_counts=(chosen[population.title],))
+        for population in simulated_populations()
+        if population.title in chosen
+    ]

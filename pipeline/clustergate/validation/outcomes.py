@@ -1,0 +1,203 @@
+"""Simulated populations: how long clusters are, and how their cases turn out."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from clustergate.model.samples import Floats, Integers
+
+_LONGEST = 400
+_REPLICATES = 4
+Generator = np.random.Generator
+
+SIZES: dict[str, Callable[[Generator, int], Floats | Integers]] = {
+    "independent": lambda rng, count: np.ones(count),
+    "equal": lambda rng, count: np.full(count, 10),
+    "uniform": lambda rng, count: rng.integers(1, 9, count),
+    "log-normal 0.9": lambda rng, count: rng.lognormal(1.4, 0.9, count),
+    "log-normal 1.4": lambda rng, count: rng.lognormal(1.1, 1.4, count),
+    "Pareto": lambda rng, count: 2 * (1 + rng.pareto(1.2, count)),
+    "two-mode": lambda rng, count: np.where(rng.random(count) < 0.02, 35, 5),
+}
+
+
+@dataclass(frozen=True)
+class World:
+    """Many clusters, with ways to draw something for each of their cases."""
+
+    rng: Generator
+    sizes: Integers
+
+    @classmethod
+    def of(cls, rng: Generator, sizes: str, count: int) -> "World":
+        return cls(rng, np.clip(np.rint(SIZES[sizes](rng, count)), 1, _LONGEST).astype(np.int64))
+
+    @cached_property
+    def clusters(self) -> Integers:
+        return np.repeat(np.arange(len(self.sizes)), self.sizes)
+
+    @property
+    def length(self) -> Floats:
+        """Each case's cluster size, in doublings from the median."""
+        return np.log2(self.sizes / np.median(self.sizes))[self.clusters]
+
+    def passes(self, chance: float | Floats) -> Floats:
+        return (self.rng.random(len(self.clusters)) < chance).astype(np.float64)
+
+    def tries(self, chance: Floats) -> Floats:
+        return np.stack([self.passes(chance) for _ in range(_REPLICATES)], axis=1)
+
+    def rates(self, mean: float, correlation: float) -> Floats:
+        """Beta-distributed pass rates, shared within a cluster."""
+        if correlation in (0, 1):
+            return self.some(mean) if correlation else np.full(len(self.clusters), mean)
+        total = 1 / correlation - 1
+        return self.rng.beta(mean * total, (1 - mean) * total, len(self.sizes))[self.clusters]
+
+    def normal(self, between: float, within: float) -> Floats:
+        shared = self.rng.normal(0, between, len(self.sizes))[self.clusters]
+        return shared + self.rng.normal(0, within, len(self.clusters))
+
+    def some(self, share: float | Floats) -> Floats:
+        """1 for the cases of randomly chosen clusters."""
+        return (self.rng.random(len(self.sizes)) < share).astype(np.float64)[self.clusters]
+
+    def longest(self, share: float) -> Floats:
+        """1 for the cases of the longest clusters; ties are broken at random."""
+        jittered = self.sizes + self.rng.random(len(self.sizes))
+        return (jittered > np.quantile(jittered, 1 - share)).astype(np.float64)[self.clusters]
+
+    def broken(self, chance_per_turn: float) -> Floats:
+        return self.some(1 - (1 - chance_per_turn) ** self.sizes)
+
+
+class Scores(NamedTuple):
+    """One entry for each case, or a row of replicates."""
+
+    own: Floats
+    baseline: Floats | None = None
+    labels: Floats | None = None
+
+
+Outcome = Callable[[World], Scores]
+# Marks the cases that something happens to.
+Event = Callable[[World], Floats]
+
+
+def rare(share: float) -> Event:
+    return lambda world: world.some(share)
+
+
+def longest(share: float) -> Event:
+    return lambda world: world.longest(share)
+
+
+def per_turn(chance: float) -> Event:
+    return lambda world: world.broken(chance)
+
+
+def beta_binomial(mean: float, correlation: float) -> Outcome:
+    return lambda world: Scores(world.passes(world.rates(mean, correlation)))
+
+
+def failing(event: Event) -> Outcome:
+    return lambda world: Scores(world.passes(0.95) * (1 - event(world)))
+
+
+def falling_with_size(world: World) -> Scores:
+    return Scores(world.passes(1 / (1 + np.exp(0.6 * world.length - 2))))
+
+
+def rerun(mean: float, correlation: float, change: float) -> Outcome:
+    """Both runs draw afresh from each cluster's rate, and the candidate's rate is scaled."""
+
+    def outcome(world: World) -> Scores:
+        rates = world.rates(mean, correlation)
+        return Scores(world.passes(rates * (1 + change)), world.passes(rates))
+
+    return outcome
+
+
+def unrelated_runs(world: World) -> Scores:
+    return Scores(world.some(0.5), world.some(0.5))
+
+
+def regressing(event: Event, flips: float = 0.0) -> Outcome:
+    """The candidate flips a share of cases, and fails every case that the event marks."""
+
+    def outcome(world: World) -> Scores:
+        baseline = world.passes(0.9)
+        return Scores(np.abs(baseline - world.passes(flips)) * (1 - event(world)), baseline)
+
+    return outcome
+
+
+def regressing_with_size(world: World) -> Scores:
+    return Scores(falling_with_size(world).own, world.passes(0.88))
+
+
+def replicated(mean: float, event: Event, paired: bool = False) -> Outcome:
+    def outcome(world: World) -> Scores:
+        rates = world.rates(mean, 0.3)
+        own = world.tries(rates * (1 - event(world)))
+        return Scores(own, world.tries(rates) if paired else None)
+
+    return outcome
+
+
+def judged(event: Event, paired: bool = False) -> Outcome:
+    """Whole scores from 1 to 10, mostly high."""
+
+    def outcome(world: World) -> Scores:
+        quality = 8 + world.normal(1.2, 1.0)
+        own, baseline = (np.clip(np.rint(quality + world.normal(0.3, 0.5)), 1, 10) for _ in "ab")
+        return Scores(np.where(event(world), 1.0, own), baseline if paired else None)
+
+    return outcome
+
+
+def ranked(paired: bool = False) -> Outcome:
+    """Per-query scores from 0 to 1, with many at zero."""
+
+    def outcome(world: World) -> Scores:
+        ease = 0.2 + world.normal(0.25, 0.25)
+        own, baseline = (np.clip(ease + world.normal(0.05, 0.15) + g, 0, 1) for g in (0.05, 0))
+        return Scores(own, baseline if paired else None)
+
+    return outcome
+
+
+def latency(sigma: float, event: Event, fold: float = 1, paired: bool = False) -> Outcome:
+    """Log-normal with a cluster effect of `sigma`; marked cases take `fold` times as long."""
+
+    def outcome(world: World) -> Scores:
+        usual = 400 * np.exp(world.normal(sigma, 0.4))
+        own, baseline = (usual * np.exp(world.normal(0.15, 0.25)) for _ in "ab")
+        return Scores(own * fold ** event(world), baseline if paired else None)
+
+    return outcome
+
+
+def rewards(paired: bool = False) -> Outcome:
+    """Scores of either sign, with a long tail below."""
+
+    def outcome(world: World) -> Scores:
+        usual = 1.5 - np.exp(world.normal(0.6, 0.4))
+        return Scores(usual + world.normal(0.2, 0.3), usual if paired else None)
+
+    return outcome
+
+
+def classified(prevalence: float, separation: float, event: Event, paired: bool = False) -> Outcome:
+    """Binormal risk scores; in marked clusters the candidate ranks the classes backwards."""
+
+    def outcome(world: World) -> Scores:
+        labels = world.passes(world.rates(prevalence, 0.3))
+        shared, signal = world.normal(0.5, 0.7), separation * (labels - 0.5)
+        own = shared + world.normal(0.2, 0.5) + signal * (1 - 2 * event(world))
+        return Scores(own, shared + world.normal(0.2, 0.5) + signal if paired else None, labels)
+
+    return outcome

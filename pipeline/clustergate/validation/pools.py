@@ -1,0 +1,99 @@
+"""A population as a finite pool of clusters, whose truth is known exactly, to draw suites from."""
+
+import hashlib
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from clustergate.model.cases import GROUP, ID, REPLICATE, Run
+from clustergate.model.options import Options
+from clustergate.model.policy import Policy
+from clustergate.model.samples import Floats, Integers, Sample, Sums
+from clustergate.model.scopes import GLOBAL
+from clustergate.validation.grid import Population
+from clustergate.validation.outcomes import World
+from clustergate.validation.public import public_runs
+from clustergate.workflow.analysis import Subject
+from clustergate.workflow.evaluation import analyse
+
+_POOL_CLUSTERS = 30_000
+_METRIC = "score"
+
+
+def seeded(*words: object) -> np.random.Generator:
+    """A cell's seed comes from its name, so that adding cells changes no other."""
+    return np.random.default_rng(list(hashlib.sha256(repr(words).encode()).digest()))
+
+
+class Pool:
+    """Read, reduced and estimated by the same code as a user's results."""
+
+    def __init__(self, population: Population, public_data: Path | None) -> None:
+        runs = (
+            _simulate(population) if public_data is None else public_runs(population, public_data)
+        )
+        metric: dict[str, Any] = {"id": _METRIC, **population.metric}
+        settings: dict[str, Any] = {"weighting": population.weighting}
+        if population.declares == "range":
+            metric["range"] = (0, max(float(run.cases[_METRIC].to_numpy().max()) for run in runs))
+        if population.declares == "max_group_size":
+            settings["max_group_size"] = runs[0].cases[GROUP].unique_counts().max()
+        review = {"id": "any", "metric": _METRIC, "requires_manual_review": True}
+        policy = Policy.model_validate({"metrics": [metric], "rules": [review], **settings})
+        analysis = analyse(runs[0], runs[1] if runs[1:] else None, policy, Options())
+        subject: Subject = "difference" if analysis.paired else "own"
+        measurement = analysis.measurement(analysis.catalog.metric(_METRIC), GLOBAL, subject)
+
+        assert measurement.estimate is not None
+        self.truth = measurement.estimate
+        self._selection = selection = measurement.selection
+        limited = population.declares == "max_group_change"
+        self.whole = selection.sample(None, measurement.largest_change() if limited else None)
+        self.replicated = selection.own.replicates > 1
+        observed = np.flatnonzero(selection.observed)
+        clusters = observed if selection.clusters is None else selection.clusters[observed]
+        self._cases = observed[np.argsort(clusters, kind="stable")]
+        _, self._sizes = np.unique(clusters, return_counts=True)
+        self._ends = np.cumsum(self._sizes)
+
+    def draw(self, rng: np.random.Generator, count: int) -> Sample:
+        """A suite of `count` clusters, drawn with replacement."""
+        return self.suite(rng.integers(len(self._sizes), size=count))
+
+    def suite(self, drawn: Integers) -> Sample:
+        whole = self.whole
+        if isinstance(whole, Sums) and whole.value_range and not whole.placements:
+            # A bounded mean's cluster reduces alike in any suite, so the pool's sums serve.
+            return replace(whole, totals=whole.totals[drawn], sizes=whole.sizes[drawn])
+        sizes = self._sizes[drawn]
+        ends = np.cumsum(sizes)
+        cases = self._cases[np.arange(ends[-1]) + np.repeat(self._ends[drawn] - ends, sizes)]
+        clusters = np.repeat(np.arange(len(drawn)), sizes) if whole.clustered else None
+        own, *baseline = (side.take(cases) for side in self._selection.sides)
+        return replace(
+            self._selection, own=own, baseline=next(iter(baseline), None), clusters=clusters
+        ).sample()
+
+
+def _simulate(population: Population) -> list[Run]:
+    assert population.outcome is not None
+    world = World.of(seeded(population.name, population.sizes), population.sizes, _POOL_CLUSTERS)
+    own, baseline, labels = population.outcome(world)
+    cases = pl.DataFrame({ID: np.arange(len(own)), GROUP: world.clusters}).cast(pl.String)
+    if population.sizes == "independent":
+        cases = cases.drop(GROUP)
+    if labels is not None:
+        cases = cases.with_columns(label=labels)
+    return [_run(cases, scores) for scores in (own, baseline) if scores is not None]
+
+
+def _run(cases: pl.DataFrame, scores: Floats) -> Run:
+    if scores.ndim > 1:
+        cases = pl.concat(
+            cases.with_columns(pl.lit(str(index)).alias(REPLICATE))
+            for index in range(scores.shape[1])
+        )
+    return Run(cases=cases.with_columns(pl.Series(_METRIC, scores.T.ravel())), origin="simulation")
