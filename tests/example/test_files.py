@@ -3,10 +3,10 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
+from tests.conftest import ROOT
 
 from clustergate.example.files import data_files, starter_files, write_starter
 from clustergate.model.errors import InputError
-from tests.conftest import ROOT
 
 
 def rows_of(text):

@@ -1,0 +1,44 @@
+"""`clustergate run`."""
+
+from typing import TYPE_CHECKING, Annotated, Unpack
+
+from typer import Option
+
+from clustergate.cli.options import command
+from clustergate.cli.output import Output
+from clustergate.report.files import ENDINGS
+
+if TYPE_CHECKING:
+    from clustergate.model.options import Keywords
+
+_CONFIG = Option("--config", metavar="FILE", help="The dataset, system and evaluators, in YAML.")
+_POLICY = Option("--policy", metavar="FILE", help="The release policy. Default: release.yaml.")
+_BASELINE = Option(
+    "--baseline", metavar="SOURCE", help="Compare with this. `latest` is the run before this one."
+)
+_RESUME = Option("--resume", metavar="RUN", help="Finish an interrupted run.")
+_DATASET = ("id", "group", "group_pattern", "no_group", "where")
+_DECIDING = ("baseline_where", "range", "slice", "failures", "skip_comparisons")
+
+
+@command(*_DATASET, *_DECIDING, "store", "json", reports=ENDINGS)
+def run(
+    output: Output,
+    config: Annotated[str, _CONFIG] = "clustergate.yaml",
+    policy: Annotated[str | None, _POLICY] = None,
+    baseline: Annotated[str | None, _BASELINE] = None,
+    resume: Annotated[str | None, _RESUME] = None,
+    **keywords: "Unpack[Keywords]",
+) -> int:
+    """Call a system on every case, score its outputs, store the run and decide.
+
+    Examples:
+      clustergate run
+      clustergate run --config candidate.yaml --policy compare.yaml --baseline latest
+      clustergate run --resume latest
+    """
+    from clustergate import api
+
+    with output.progress("Calls") as advance:
+        result = api.run(config, policy, baseline, resume, progress=advance, **keywords)
+    return output.publish(result)

@@ -1,0 +1,83 @@
+"""Puts a suite's outputs through its evaluators, and makes a run of it."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+import polars as pl
+
+from clustergate.model.cases import ERROR, ID, Run, excluded_column, fold
+from clustergate.model.config import LATENCY, Config, Judge
+from clustergate.model.declarations import MetricSpec
+from clustergate.model.errors import InputError, quoted
+from clustergate.score.evaluators import declared_metric, read_labels, score
+from clustergate.score.fields import decoded
+from clustergate.score.judges import read_verdicts
+from clustergate.workflow.run_suite import Suite
+
+# For each criterion, what each row is held against. None excludes the row.
+Labels = Mapping[str, list[Any]]
+
+
+def suite_labels(suite: Suite, config: Config, need_expected: set[str]) -> Labels:
+    """`need_expected` names the judges that cannot score a case without it."""
+    expected, labels = decoded(suite.payloads["expected"]), {}
+    for evaluator in config.evaluators:
+        name = evaluator.column
+        if isinstance(evaluator, Judge):
+            labels[name] = expected if name in need_expected else [True] * len(expected)
+        else:
+            labels[name] = read_labels(evaluator, expected, suite.place)
+        if all(label is None for label in labels[name]):
+            found = suite.payloads["expected"][0]
+            raise InputError(
+                f"{suite.place(0)}: `expected` is {quoted(found) if found else 'absent'}, and no "
+                f"case has a label for the evaluator {quoted(name)}. Give the cases `expected`, "
+                "or point `expected_field` at the label in it."
+            )
+    return labels
+
+
+def is_excluded(labels: list[Any]) -> pl.Series:
+    return pl.Series([label is None for label in labels])
+
+
+def scored_run(
+    suite: Suite, config: Config, labels: Labels, verdicts: Mapping[str, pl.DataFrame]
+) -> Run:
+    """`verdicts` holds each judge's calls, row for row."""
+    outputs, unanswered = decoded(suite.payloads["output"]), suite.payloads["output"].is_null()
+    columns, errors = [], [suite.run.cases[ERROR]]
+    for evaluator in config.evaluators:
+        name = evaluator.column
+        excluded = is_excluded(labels[name])
+        if isinstance(evaluator, Judge):
+            values, faults = read_verdicts(verdicts[name])
+            errors.append(f"{name}: " + faults)
+        else:
+            values = score(evaluator, outputs, labels[name]).set(unanswered | excluded, None)
+        columns.append(values.alias(name))
+        if excluded.any():
+            columns.append(excluded.alias(excluded_column(name)))
+    error = pl.select(pl.concat_str(errors, separator="; ", ignore_nulls=True)).to_series()
+    cases = suite.run.cases.drop(ERROR).hstack(columns)
+    if (error != "").any():
+        cases = cases.with_columns(error.replace("", None).alias(ERROR))
+    payloads = suite.payloads
+    metrics = {fold(spec.id): spec for spec in (*suite.run.metrics, *_metrics(config))}
+    return replace(
+        suite.run,
+        cases=cases,
+        payloads=lambda ids: payloads if ids is None else payloads.filter(pl.col(ID).is_in(ids)),
+        metrics=tuple(metrics.values()),
+        slices=config.slices,
+    )
+
+
+def _metrics(config: Config) -> Iterator[MetricSpec]:
+    """The user's own declarations come last, so that they win."""
+    yield from map(declared_metric, config.evaluators)
+    if config.system.callable:
+        longest = config.system.timeout_s
+        yield MetricSpec(id=LATENCY, type="mean", range=(0, longest * 1000) if longest else None)
+    yield from config.metrics

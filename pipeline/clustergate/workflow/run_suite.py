@@ -1,0 +1,169 @@
+"""The rows that `run` fills in: a dataset's cases, repeated or joined to recorded answers."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
+
+import polars as pl
+
+from clustergate.model.cases import (
+    ERROR,
+    GROUP,
+    ID,
+    LINE,
+    NEVER_RAN,
+    REPLICATE,
+    Run,
+    fold,
+    is_structural,
+)
+from clustergate.model.config import LATENCY
+from clustergate.model.declarations import Columns
+from clustergate.model.errors import InputError, listed, quoted
+from clustergate.model.options import Options
+from clustergate.read.sources import read_run
+from clustergate.workflow.run_project import Project
+
+_CASE = "@case"
+
+
+@dataclass(frozen=True)
+class Suite:
+    """A run to be. `run.cases` always has `error`, and `payloads` has the same rows in order."""
+
+    run: Run
+    # `id`, `replicate` if there is one, and `input`, `expected` and `output` as JSON text.
+    payloads: pl.DataFrame
+    # Where a row's case stands in the dataset, and the columns that only describe the case.
+    place: Callable[[int], str]
+    described_by: tuple[str, ...]
+
+    @property
+    def keys(self) -> pl.DataFrame:
+        return self.payloads.select(_key_columns(self.payloads))
+
+    def answered(self, calls: pl.DataFrame) -> "Suite":
+        """With each row's `output`, `latency_ms` and `error`."""
+        cases = self.run.cases.with_columns(calls.select(LATENCY, ERROR))
+        payloads = self.payloads.with_columns(calls["output"])
+        return replace(self, run=replace(self.run, cases=cases), payloads=payloads)
+
+
+def read_suite(project: Project, options: Options) -> Suite:
+    config, folder = project.config, project.folder
+    columns = options.columns.over(config.columns)
+    slices = options.slices + config.slices
+    one_row_each = columns.model_copy(update={"replicate": None})
+    dataset = read_run(
+        folder / config.dataset, replace(options, columns=one_row_each, slices=slices)
+    )
+    if REPLICATE in dataset.cases.columns:
+        raise InputError(
+            f"{dataset.origin} has replicates, but a dataset has one row for each case. "
+            "Remove them, and set `replicates` in the configuration."
+        )
+    # A results file may serve as a dataset, but its old results must not pass for new ones.
+    made = {ERROR, LATENCY, *(fold(evaluator.column) for evaluator in config.evaluators)}
+    rows = _without(_with_payloads(dataset, "input", "expected"), made).with_row_index(_CASE)
+    own_columns = {column for column in rows.columns if not is_structural(column)}
+    if LINE not in rows.columns:
+        rows = rows.with_columns((pl.col(_CASE) + 1).alias(LINE))
+    run = dataset
+    if config.system.recorded:
+        grouping_is_settled = columns.no_group or GROUP in rows.columns
+        mapping = Columns(id=columns.id, replicate=columns.replicate, no_group=grouping_is_settled)
+        recorded = read_run(folder / config.system.recorded, Options(columns=mapping))
+        answers = _without(_with_payloads(recorded, "output"), made - {ERROR, LATENCY})
+        rows, notes = _join_answers(rows, answers, recorded.origin, config.replicates)
+        own_columns -= set(answers.columns)
+        run = replace(recorded, columns=columns, notes=(*dataset.notes, *notes))
+    else:
+        _require_inputs(dataset, rows["input"])
+        rows = _repeat(rows, config.replicates)
+    payloads = ["input", "expected", "output"]
+    described_by = tuple(sorted(own_columns - {*payloads}))
+    return Suite(
+        run=replace(run, cases=rows.drop(_CASE, *payloads), labels=(*run.labels, *described_by)),
+        payloads=rows.select(*_key_columns(rows), *payloads),
+        place=lambda row: dataset.place(rows[_CASE][row]),
+        described_by=described_by,
+    )
+
+
+def _key_columns(rows: pl.DataFrame) -> list[str]:
+    return [key for key in (ID, REPLICATE) if key in rows.columns]
+
+
+def _without(rows: pl.DataFrame, names: Collection[str]) -> pl.DataFrame:
+    return rows[:, [at for at, column in enumerate(rows.columns) if fold(column) not in names]]
+
+
+def _with_payloads(run: Run, *names: str) -> pl.DataFrame:
+    """The run's rows, in order, with these payloads. One that is absent or JSON's null is null."""
+    payloads = run.payloads(None)
+    payloads = payloads.select(
+        *_key_columns(payloads),
+        *(
+            pl.col(name).replace("null", None)
+            if name in payloads.columns
+            else pl.lit(None, pl.String).alias(name)
+            for name in names
+        ),
+    )
+    return run.cases.join(payloads, on=_key_columns(payloads), how="left", maintain_order="left")
+
+
+def _require_inputs(dataset: Run, inputs: pl.Series) -> None:
+    if inputs.has_nulls():
+        row = inputs.is_null().arg_true()[0]
+        raise InputError(
+            f"{dataset.place(row)}: case {quoted(dataset.cases[ID][row])} has no `input`. "
+            "Put what the system is given under that name."
+        )
+
+
+def _repeat(rows: pl.DataFrame, replicates: int) -> pl.DataFrame:
+    if replicates > 1:
+        numbers = pl.DataFrame({REPLICATE: [str(number + 1) for number in range(replicates)]})
+        rows = rows.join(numbers, how="cross", maintain_order="right_left")
+    return rows.with_columns(pl.lit(None, pl.String).alias(name) for name in ("output", ERROR))
+
+
+def _join_answers(
+    rows: pl.DataFrame, answers: pl.DataFrame, origin: str, replicates: int
+) -> tuple[pl.DataFrame, list[str]]:
+    """Every case of the dataset with its answers, and a note on answers that no case asked for."""
+    asked = answers[ID].is_in(rows[ID].implode())
+    strays = answers[ID].filter(~asked).unique(maintain_order=True)
+    if LINE not in answers.columns:
+        answers = answers.with_row_index(LINE, offset=1)
+    answers = answers.filter(asked)
+    _check_answers(answers, origin, replicates, rows[ID])
+    # The dataset describes the cases, and the answers' file has the last word on their results.
+    describing = {fold(c) for c in rows.columns if fold(c).startswith("metadata.")}
+    answers = _without(answers, describing)
+    rows = _without(rows, {fold(column) for column in answers.columns} - {ID, GROUP})
+    rows = rows.join(answers, on=ID, how="left", suffix="@", maintain_order="left_right")
+    if f"{GROUP}@" in rows.columns:
+        rows = rows.with_columns(pl.coalesce(GROUP, f"{GROUP}@")).drop(f"{GROUP}@")
+    if REPLICATE in rows.columns:
+        rows = rows.with_columns(pl.col(REPLICATE).fill_null(answers[REPLICATE].min()))
+    error = pl.coalesce(
+        pl.col(ERROR) if ERROR in rows.columns else pl.lit(None, pl.String),
+        pl.when(pl.col(LINE).is_null()).then(pl.lit(NEVER_RAN)),
+        pl.when(pl.col("output").is_null()).then(pl.lit("no output was recorded")),
+    )
+    note = f"{origin} has answers to cases outside the dataset, left out here: {listed(strays, 5)}."
+    return rows.with_columns(error.alias(ERROR)), [note] if len(strays) else []
+
+
+def _check_answers(answers: pl.DataFrame, origin: str, replicates: int, ids: pl.Series) -> None:
+    if answers["output"].is_null().all():
+        raise InputError(
+            f"{origin} has no `output` for any of the dataset's cases, {listed(ids, 3)}. "
+            "Give each row the case's `id` and the system's `output`."
+        )
+    if not (answers[ID].unique_counts() >= replicates).any():
+        raise InputError(
+            f"{origin} has fewer than {replicates} replicates of every case. Number the answers "
+            "in a `replicate` column, or lower `replicates`."
+        )
