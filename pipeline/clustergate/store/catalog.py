@@ -7,7 +7,7 @@ from itertools import islice, pairwise
 
 from clustergate.model.errors import InputError, StoreError, quoted, suggestion
 from clustergate.store.keys import LATEST, MANIFESTS, RUN_ID, STARTED, Entry, is_run_file, label_of
-from clustergate.store.objects import Objects
+from clustergate.store.objects import Objects, refuse_url
 from clustergate.store.records import RunRecord, read_record
 from clustergate.store.tags import Tags
 
@@ -50,6 +50,7 @@ class Catalog:
         """The one run that `reference` can mean. It may be unfinished."""
         readings = list(self._readings(reference))
         if not readings:
+            refuse_url(reference)
             raise InputError(
                 f"{quoted(reference)} is no file or stored run. {self._hint(reference)}"
             )

@@ -17,6 +17,7 @@ from clustergate.store.records import (
     RunRecord,
     checksum,
     damaged,
+    encodable,
     read_record,
     seal,
 )
@@ -29,21 +30,21 @@ def write_data(
     objects: Objects, packed: Packed, run_id: str, name: str | None, time: datetime
 ) -> Manifest:
     """Write a run's files. Nobody sees the run until its manifest is published."""
-    run = packed.outline
+    run, payloads = packed.outline, packed.payloads
     return Manifest(
         run_id=run_id,
         name=name,
         time=time,
         digest=packed.digest,
         cases=_write_table(objects, "cases", run_id, packed.cases),
-        payloads=packed.payloads and _write_table(objects, "payloads", run_id, packed.payloads),
-        origin=_encodable(run.origin),
+        payloads=_write_table(objects, "payloads", run_id, payloads) if payloads else None,
+        origin=encodable(run.origin),
         line_unit=run.line_unit,
         columns=run.columns,
         metrics=run.metrics,
         slices=run.slices,
         labels=run.labels,
-        notes=tuple(map(_encodable, run.notes)),
+        notes=tuple(map(encodable, run.notes)),
     )
 
 
@@ -119,8 +120,3 @@ def _write_table(objects: Objects, folder: str, run_id: str, table: Table) -> Da
     return DataFile(
         path=path, size=len(table.parquet), checksum=digest, rows=table.rows, columns=table.columns
     )
-
-
-def _encodable(text: str) -> str:
-    """A file's name may hold bytes that are no UTF-8."""
-    return text.encode(errors="backslashreplace").decode()

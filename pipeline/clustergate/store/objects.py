@@ -35,6 +35,15 @@ def is_url(text: str) -> bool:
     return _URL.match(text) is not None
 
 
+def refuse_url(source: str) -> None:
+    """The message leaves the address out, since it may hold a password."""
+    if is_url(source):
+        raise InputError(
+            "a source cannot be a URL. Download the file first, or name a stored run and give "
+            "--store s3://BUCKET/PREFIX."
+        )
+
+
 def open_objects(location: str | None) -> Objects:
     """Nothing is read, written or connected to until an operation needs it."""
     if location is None:

@@ -4,7 +4,7 @@ import hashlib
 import json
 from typing import Annotated, TypeVar
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, PlainSerializer, ValidationError
 
 from clustergate.model.declarations import Columns, MetricSpec
 from clustergate.model.errors import StoreError
@@ -12,6 +12,8 @@ from clustergate.model.version import __version__
 from clustergate.store.objects import Objects
 
 FORMAT_VERSION = 1
+# Only the keys in use, so that one which a later release adds troubles no other run.
+_AS_DECLARED = PlainSerializer(lambda declared: declared.model_dump(exclude_defaults=True))
 
 
 class _Part(BaseModel):
@@ -48,8 +50,8 @@ class Manifest(RunRecord):
     payloads: DataFile | None
     origin: str
     line_unit: str
-    columns: Columns
-    metrics: tuple[MetricSpec, ...]
+    columns: Annotated[Columns, _AS_DECLARED]
+    metrics: tuple[Annotated[MetricSpec, _AS_DECLARED], ...]
     slices: tuple[str, ...]
     labels: tuple[str, ...]
     notes: tuple[str, ...]
@@ -77,6 +79,11 @@ def checksum(data: bytes) -> str:
     return f"sha256:{hashlib.sha256(data).hexdigest()}"
 
 
+def encodable(text: str) -> str:
+    """Text that JSON and Parquet can hold. A file's name may have bytes that are no UTF-8."""
+    return text.encode(errors="backslashreplace").decode()
+
+
 def seal(record: Record) -> bytes:
     """A JSON object whose first line holds the checksum of all the lines below."""
     body = record.model_dump_json(indent=1).removeprefix("{\n").encode() + b"\n"
@@ -100,6 +107,11 @@ def read_record(objects: Objects, kind: type[_Record], key: str, subject: str) -
         first_line, _, body = data.partition(b"\n")
         if first_line == _first_line(body):
             return kind.model_validate(fields)
+    except ValidationError:
+        raise StoreError(
+            f"{subject} has a record, {key}, that clustergate {__version__} does not understand. "
+            "A later release may have written it: upgrade clustergate."
+        ) from None
     except (ValueError, TypeError, KeyError, RecursionError):
         pass
     raise damaged(objects, subject, key, "was cut short or altered")

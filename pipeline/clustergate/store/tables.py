@@ -84,7 +84,9 @@ def _needed_columns(manifest: Manifest, wanted: Collection[str]) -> set[str] | N
     columns = manifest.cases.columns
     if names - {fold(name) for name in (*columns, *(metric.id for metric in declared))}:
         return None
-    names.update(fold(name) for metric in declared for name in (metric.column, metric.label or ""))
+    names.update(
+        fold(name) for metric in declared for name in (*metric.columns, metric.label or "")
+    )
     names.update(map(fold, manifest.slices))
     return {column for column in columns if is_structural(column) or fold(column) in names}
 

@@ -12,7 +12,7 @@ from clustergate.model.options import Options
 from clustergate.read.sources import read_run, reshape
 from clustergate.store.catalog import Catalog
 from clustergate.store.keys import Entry
-from clustergate.store.objects import is_url
+from clustergate.store.objects import refuse_url
 from clustergate.store.runs import Store, open_store
 
 
@@ -31,7 +31,7 @@ def locate(source: str, catalog: Catalog) -> Entry | None:
     if not source:
         raise InputError("the source is empty. Give a file, a folder or a stored run.")
     if not os.path.exists(source):  # noqa: PTH110 - Path raises on a name too long for a file
-        is_path = is_url(source) or _is_explicit_path(source)
+        is_path = _is_explicit_path(source)
         return None if is_path and not catalog.knows(source) else catalog.resolve(source)
     if not _is_explicit_path(source) and catalog.knows(source):
         raise InputError(
@@ -46,7 +46,11 @@ def load_stored(
 ) -> Run:
     if wanted is not None:
         wanted = {*wanted, *_columns_named(options)}
-    return reshape(store.load(entry, wanted), options)
+    run = reshape(store.load(entry, wanted), options)
+    if options.qrels:
+        note = f"{run.run_id} keeps the scores that it was stored with: --qrels applies to files."
+        return replace(run, notes=(*run.notes, note))
+    return run
 
 
 def read_source(source: Any, options: Options) -> Run:
@@ -55,12 +59,7 @@ def read_source(source: Any, options: Options) -> Run:
         run = read_run(source, options)
         return replace(run, source=run.origin)
     path = os.fspath(source)
-    if is_url(path):
-        # Not repeated, since an address may hold a password.
-        raise InputError(
-            "a source cannot be a URL. Download the file first, or name a stored run and give "
-            "--store s3://BUCKET/PREFIX."
-        )
+    refuse_url(path)
     if options.qrels:
         from clustergate.workflow.ranking import read_ranked_run
 

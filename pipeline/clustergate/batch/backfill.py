@@ -1,0 +1,161 @@
+"""Decide many runs under one policy."""
+
+import io
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Unpack
+
+import polars as pl
+
+from clustergate.batch.checkpoint import Checkpoint
+from clustergate.batch.dispatch import dispatch
+from clustergate.batch.jobs import PREVIOUS, Job, Settings, fix_jobs, fix_settings
+from clustergate.batch.rows import ERROR, JOB, PLACE, SCHEMA
+from clustergate.batch.worker import load
+from clustergate.model.errors import InputError
+from clustergate.model.formatting import counted
+from clustergate.model.options import Keywords, Options, PathLike
+from clustergate.model.states import Action
+from clustergate.read.yaml_files import PolicySource, load_policy
+from clustergate.report.files import PARQUET_MARK, check_report_path, write_report
+from clustergate.store.objects import is_url
+from clustergate.store.runs import Store, open_store
+from clustergate.workflow.requirements import names_needed, refuse_comparisons, with_policy
+
+OUTCOMES = (*(action.value for action in Action), ERROR)
+
+
+@dataclass(frozen=True, repr=False)
+class Backfill:
+    """What a backfill decided."""
+
+    rows: pl.DataFrame
+    # How many runs ended as each of ALLOW, WARN, BLOCK and ERROR.
+    counts: Mapping[str, int]
+    # How many runs an earlier, interrupted backfill had already decided.
+    resumed: int
+
+    @property
+    def exit_code(self) -> int:
+        """2 where some run could not be decided, else 0. A blocked run is no failure here."""
+        return 2 if self.counts[ERROR] else 0
+
+    def to_polars(self) -> pl.DataFrame:
+        return self.rows
+
+    def __repr__(self) -> str:
+        total = sum(self.counts.values())
+        outcomes = " · ".join(f"{count:,} {outcome}" for outcome, count in self.counts.items())
+        return f"Backfill of {counted(total, 'run')}: {outcomes}"
+
+    def __bool__(self) -> bool:
+        raise TypeError("a backfill is neither true nor false. Read its `.counts` or `.rows`.")
+
+
+def backfill(
+    sources: PathLike | Iterable[PathLike] | None = None,
+    *,
+    policy: PolicySource,
+    out: PathLike | None = None,
+    against: PathLike | None = None,
+    name: str | None = None,
+    workers: int | None = None,
+    scheduler: Any = None,
+    progress: Callable[[int, int], None] | None = None,
+    **keywords: Unpack[Keywords],
+) -> Backfill:
+    """Decide each of `sources` (paths or stored runs), or every stored run, or all of one `name`.
+
+    `against` is a baseline source, or `"previous"` for the run of the same name before each one.
+    With `out`, a Parquet path, the rows are written there, and an interrupted call resumes when
+    repeated. `workers` caps the processes; `scheduler`, an address or a Dask client, replaces them.
+    """
+    rules = load_policy(policy)
+    options = with_policy(Options.parse(**keywords), rules)
+    _check_arguments(options, against, workers, scheduler)
+    if against is None:
+        refuse_comparisons(rules, options)
+    if sources is not None:
+        sources = [sources] if isinstance(sources, str | os.PathLike) else list(sources)
+    store = open_store(options.store)
+    if out is not None:
+        _check_output(out, [*(sources or ()), against, options.suite, store.location])
+    settings = fix_settings(rules, options, store.location, compares=against is not None)
+    jobs = fix_jobs(sources, name, against, store.catalog(), settings)
+    if against not in (None, PREVIOUS):
+        _check_baseline(store, settings, jobs)
+    checkpoint = None if out is None else Checkpoint(Path(out), settings.key)
+    result = _decide_all(settings, jobs, checkpoint, workers, scheduler, progress)
+    if out is not None and checkpoint:
+        write_report(out, lambda ending: _parquet(result.rows))
+        checkpoint.remove()
+    return result
+
+
+def _decide_all(
+    settings: Settings,
+    jobs: Sequence[Job],
+    checkpoint: Checkpoint | None,
+    workers: int | None,
+    scheduler: Any,
+    progress: Callable[[int, int], None] | None,
+) -> Backfill:
+    parts = [checkpoint.read() if checkpoint else SCHEMA.to_frame()]
+    keys, known = [job.key for job in jobs], set(parts[0][JOB])
+    pending = [job for job, key in zip(jobs, keys, strict=True) if key not in known]
+    done = resumed = len(jobs) - len(pending)
+    with closing(dispatch(settings, pending, workers, scheduler)) as batches:
+        for batch in batches:
+            if checkpoint:
+                checkpoint.save(batch.rows)
+            parts.append(batch.rows)
+            done += batch.done
+            if progress:
+                progress(done, len(jobs))
+    order = pl.DataFrame({JOB: keys}).with_row_index("order")
+    rows = pl.concat(parts).join(order, on=JOB).sort("order", PLACE)
+    outcomes = rows.filter(pl.col(PLACE) == 0)["action"].fill_null(ERROR)
+    counts = {outcome: int((outcomes == outcome).sum()) for outcome in OUTCOMES}
+    return Backfill(rows.drop("order", JOB, PLACE).rechunk(), counts, resumed)
+
+
+def _check_arguments(
+    options: Options, against: PathLike | None, workers: int | None, scheduler: Any
+) -> None:
+    if workers is not None and workers < 1:
+        raise InputError("--workers must be at least 1.")
+    if workers is not None and scheduler is not None:
+        raise InputError("Give --workers or --scheduler, not both: a cluster has its own workers.")
+    if against is None and (options.candidate_where or options.baseline_where):
+        raise InputError("--candidate-where and --baseline-where need --against. Use --where.")
+    if against is not None and options.skip_comparisons:
+        raise InputError("Give --against or --skip-comparisons, not both.")
+
+
+def _check_output(out: PathLike, inputs: Iterable[PathLike | None]) -> None:
+    if is_url(os.fspath(out)):
+        raise InputError(
+            "--out cannot be a URL. Give a local path, and upload the file afterwards."
+        )
+    if Path(out).suffix.lower() != ".parquet":
+        raise InputError(f"--out {os.fspath(out)}: the rows are Parquet, so end it in .parquet.")
+    check_report_path(out, [".parquet"], [os.fspath(path) for path in inputs if path])
+    folder = Path(out).parent
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise InputError(f"--out {os.fspath(out)}: {folder} is no folder that you can write to.")
+
+
+def _check_baseline(store: Store, settings: Settings, jobs: Sequence[Job]) -> None:
+    """A bad baseline that all runs share is one error, before the work starts."""
+    if baseline := next(filter(None, (job.baseline for job in jobs)), None):
+        wanted = names_needed(settings.policy, settings.options)
+        load(store, settings.options.for_baseline(), wanted, baseline)
+
+
+def _parquet(rows: pl.DataFrame) -> bytes:
+    buffer = io.BytesIO()
+    rows.write_parquet(buffer, metadata={PARQUET_MARK: "backfill"})
+    return buffer.getvalue()

@@ -1,0 +1,106 @@
+"""Hands jobs out in batches, and yields each batch of rows as it is finished."""
+
+from collections import deque
+from collections.abc import Generator, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from typing import Any
+
+from clustergate.batch.jobs import Job, Settings
+from clustergate.batch.pools import Pool, core_count, dask_pool, local_pool
+from clustergate.batch.rows import to_frame
+from clustergate.batch.worker import Batch, decide_jobs, failed
+from clustergate.model.errors import ClustergateError
+from clustergate.store.runs import open_store
+
+# A worker takes a second or two to import its libraries, so less work than this stays here.
+_SECONDS_WORTH_A_POOL = 5.0
+# One batch runs while the next waits, so that no worker idles.
+_BATCHES_PER_SLOT = 2
+
+
+class _Queue:
+    """Jobs not yet begun. Batches grow until they fill a worker's time, as runs vary in size."""
+
+    def __init__(self, jobs: Sequence[Job]) -> None:
+        self._jobs = deque(jobs)
+        self._size = 1
+
+    def __len__(self) -> int:
+        return len(self._jobs)
+
+    def take(self, sharers: int) -> list[Job]:
+        size = max(1, min(self._size, len(self) // sharers))
+        return [self._jobs.popleft() for _ in range(size)]
+
+    def settle(self, jobs: Sequence[Job], batch: Batch) -> None:
+        """Take back the jobs that a batch did not reach."""
+        self._jobs.extendleft(reversed(jobs[batch.done :]))
+        self._size = 2 * batch.done
+
+
+def dispatch(
+    settings: Settings, jobs: Sequence[Job], workers: int | None, scheduler: Any
+) -> Generator[Batch, None, None]:
+    """With no `workers` or `scheduler`, start here, and use every core if much work remains."""
+    queue = _Queue(jobs)
+    if scheduler is None and workers in (None, 1):
+        yield from _here(settings, queue, may_leave=workers is None)
+    if not queue:
+        return
+    if scheduler is None:
+        opening = local_pool(min(workers or core_count(), len(queue)))
+    else:
+        opening = dask_pool(scheduler)
+    with opening as pool:
+        yield from _on_pool(settings, queue, pool)
+
+
+def _here(settings: Settings, queue: _Queue, may_leave: bool) -> Iterator[Batch]:
+    warm = False  # The first batch also loads the kernels, so its time predicts nothing.
+    while queue:
+        jobs = queue.take(sharers=1)
+        batch = decide_jobs(settings, jobs)
+        queue.settle(jobs, batch)
+        yield batch
+        long = warm and len(queue) * batch.seconds / batch.done > _SECONDS_WORTH_A_POOL
+        if may_leave and long and min(core_count(), len(queue)) > 1:
+            return
+        warm = True
+
+
+def _on_pool(settings: Settings, queue: _Queue, pool: Pool) -> Iterator[Batch]:
+    running: dict[Future[Batch], list[Job]] = {}
+    suspects: list[Job] = []
+    while queue or running:
+        sharers = _BATCHES_PER_SLOT * pool.slots()
+        while queue and len(running) < sharers and not suspects:
+            jobs = queue.take(sharers)
+            running[pool.submit(decide_jobs, settings, jobs)] = jobs
+        for future in wait(running, return_when=FIRST_COMPLETED).done:
+            jobs = running.pop(future)
+            if batch := _outcome(future, pool):
+                queue.settle(jobs, batch)
+                yield batch
+            else:
+                suspects += jobs
+        if not running:
+            yield from (_alone(settings, job, pool) for job in suspects)
+            suspects.clear()
+
+
+def _alone(settings: Settings, job: Job, pool: Pool) -> Batch:
+    """Retry a job that was out when a worker died. If it kills one unaided, it is to blame."""
+    if batch := _outcome(pool.submit(decide_jobs, settings, [job]), pool):
+        return batch
+    error = ClustergateError("its worker died while deciding it, perhaps for lack of memory.")
+    return Batch(to_frame([failed(open_store(settings.options.store), job, error)]), 1, 0)
+
+
+def _outcome(future: Future[Batch], pool: Pool) -> Batch | None:
+    """None where the worker died."""
+    wait([future])
+    if future.cancelled():
+        raise ClustergateError(
+            "the Dask scheduler went away or cancelled the work. Run the backfill again to resume."
+        )
+    return None if isinstance(future.exception(), pool.crash) else future.result()

@@ -1,0 +1,109 @@
+"""Decides a few jobs, in whichever process it is called. It reads the store itself."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import lru_cache, partial
+from pathlib import Path
+from time import monotonic
+from typing import NamedTuple
+
+import polars as pl
+
+from clustergate.batch.jobs import File, Job, Settings, Target, Unresolved, content_of
+from clustergate.batch.rows import Row, decided_rows, error_row, to_frame
+from clustergate.model.cases import Run
+from clustergate.model.errors import ClustergateError, InputError, StoreError
+from clustergate.model.options import Options
+from clustergate.model.version import __version__
+from clustergate.store.keys import Entry
+from clustergate.store.objects import is_url
+from clustergate.store.runs import Store, open_store
+from clustergate.workflow.evaluation import decide
+from clustergate.workflow.requirements import names_needed
+from clustergate.workflow.sources import load_stored, read_source
+
+# A worker reports about this often, which bounds the work that a kill can lose.
+_SECONDS_PER_BATCH = 1.0
+
+
+class Batch(NamedTuple):
+    """The rows of the first `done` jobs."""
+
+    rows: pl.DataFrame
+    done: int
+    seconds: float
+
+
+def decide_jobs(settings: Settings, jobs: Sequence[Job]) -> Batch:
+    """Decide jobs in order until they or the time run out. A bad run becomes an ERROR row."""
+    start = monotonic()
+    store = open_store(settings.options.store)
+    _check_surroundings(settings, store, jobs)
+    wanted = names_needed(settings.policy, settings.options)
+    candidate = partial(load, store, settings.options.for_candidate(), wanted)
+    baseline = lru_cache(maxsize=1)(partial(load, store, settings.options.for_baseline(), wanted))
+    rows: list[Row] = []
+    done = 0
+    for job in jobs:
+        try:
+            rows += _decide(settings, job, candidate(job.candidate), baseline)
+        except (Exception, pl.exceptions.PanicException) as error:
+            rows.append(failed(store, job, error))
+        done += 1
+        if monotonic() - start > _SECONDS_PER_BATCH:
+            break
+    return Batch(to_frame(rows), done, monotonic() - start)
+
+
+def load(store: Store, options: Options, wanted: set[str], target: Target) -> Run:
+    if isinstance(target, Unresolved):
+        raise InputError(target.error)
+    if isinstance(target, Entry):
+        return load_stored(store, target, options, wanted)
+    run = read_source(target.path, options)
+    _check_unchanged(target)
+    return run
+
+
+def failed(store: Store, job: Job, error: BaseException) -> Row:
+    record = store.record(job.candidate) if isinstance(job.candidate, Entry) else None
+    name = getattr(record, "name", None)
+    if isinstance(error, ClustergateError):
+        return error_row(job, name, str(error), error.exit_code)
+    return error_row(job, name, f"internal error: {type(error).__name__}: {error}", 5)
+
+
+def _decide(
+    settings: Settings, job: Job, run: Run, load_baseline: Callable[[Target], Run]
+) -> list[Row]:
+    policy, options = settings.policy, settings.options
+    if job.baseline or not settings.compares:
+        baseline = load_baseline(job.baseline) if job.baseline else None
+        return decided_rows(job, run.name, decide(run, baseline, policy, options), ())
+    comparisons = [rule for rule in policy.rules if rule.kind]
+    alone = None
+    if len(comparisons) < len(policy.rules):
+        alone = decide(run, None, policy, replace(options, skip_comparisons=True))
+    return decided_rows(job, run.name, alone, comparisons)
+
+
+def _check_surroundings(settings: Settings, store: Store, jobs: Sequence[Job]) -> None:
+    """These faults are no one run's, so they stop the backfill."""
+    if settings.version != __version__:
+        raise InputError(
+            f"a worker has clustergate {__version__}, not {settings.version}. "
+            "Install the same version everywhere."
+        )
+    reads_store = any(isinstance(job.candidate, Entry) for job in jobs)
+    if reads_store and not (is_url(store.location) or Path(store.location).is_dir()):
+        raise StoreError(
+            f"a worker cannot see the store {store.location}. "
+            "Mount it at that path on every worker, or keep the store on S3."
+        )
+    for file in settings.side_files:
+        _check_unchanged(file)
+
+
+def _check_unchanged(file: File) -> None:
+    if content_of(file.path) != file.content:
+        raise InputError(f"{file.path} changed after the backfill began. Run the backfill again.")

@@ -1,0 +1,99 @@
+"""`clustergate backfill`."""
+
+from typing import TYPE_CHECKING, Annotated, Unpack
+
+from typer import Argument, Option
+
+from clustergate.cli.options import PAIRING, READING, PolicyFile, command
+from clustergate.cli.output import Output
+from clustergate.cli.runs import RunName
+from clustergate.report import text
+
+if TYPE_CHECKING:
+    from clustergate.batch.backfill import Backfill
+    from clustergate.model.options import Keywords
+
+_ERRORS_SHOWN = 5
+
+
+@command(*READING, *PAIRING, "skip_comparisons", "store", "json", reports=(".html",))
+def backfill(
+    output: Output,
+    policy: PolicyFile,
+    out: Annotated[str, Option("--out", metavar="FILE.parquet", help="Where the rows go.")],
+    sources: Annotated[
+        list[str] | None,
+        Argument(metavar="[SOURCE]...", help="Files or stored runs. Default: all stored runs."),
+    ] = None,
+    against: Annotated[
+        str | None,
+        Option(
+            "--against",
+            metavar="previous|SOURCE",
+            help="Compare each run with the one of its name before it, or all with one baseline.",
+        ),
+    ] = None,
+    name: RunName = None,
+    workers: Annotated[
+        int | None, Option("--workers", metavar="N", help="Processes. Default: up to one a core.")
+    ] = None,
+    scheduler: Annotated[
+        str | None, Option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
+    ] = None,
+    **keywords: "Unpack[Keywords]",
+) -> int:
+    """Decide many runs under one policy, with a row for each run and rule.
+
+    Repeat the command to resume it. It exits 2 if some run could not be decided, else 0.
+
+    Examples:
+      clustergate backfill --policy release.yaml --out decisions.parquet
+      clustergate backfill --policy p.yaml --out d.parquet --against previous
+    """
+    from clustergate.read.yaml_files import load_policy
+
+    rules = load_policy(policy)  # Before polars loads, so that a policy error comes at once.
+
+    from clustergate.batch.backfill import backfill as decide_runs
+
+    with output.progress("Deciding") as advance:
+        result = decide_runs(
+            sources or None,
+            policy=rules,
+            out=out,
+            against=against,
+            name=name,
+            workers=workers,
+            scheduler=scheduler,
+            progress=advance,
+            **keywords,
+        )
+    output.write_reports(lambda ending: _page(result))
+    _note_errors(output, result)
+    if result.resumed:
+        output.note(f"Resumed: {result.resumed:,} of the runs were already decided.")
+    output.show(
+        f"Wrote {text.name(out)}\n{result!r} (exit {result.exit_code})",
+        {
+            "out": out,
+            "rows": result.rows.height,
+            "counts": dict(result.counts),
+            "resumed": result.resumed,
+            "exit_code": result.exit_code,
+        },
+    )
+    return result.exit_code
+
+
+def _page(result: "Backfill") -> str:
+    from clustergate.report.backfill import backfill_page
+
+    return backfill_page(result.rows)
+
+
+def _note_errors(output: Output, result: "Backfill") -> None:
+    errors = result.rows.select("source", "error").drop_nulls()
+    for source, error in errors.head(_ERRORS_SHOWN).iter_rows():
+        output.note(f"ERROR {text.name(source)}: {text.plain(error)}")
+    if errors.height > _ERRORS_SHOWN:
+        output.note(f"The `error` column explains {errors.height - _ERRORS_SHOWN:,} more.")

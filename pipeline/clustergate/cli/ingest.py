@@ -1,0 +1,56 @@
+"""`clustergate ingest`."""
+
+from typing import TYPE_CHECKING, Annotated, Unpack
+
+from typer import Argument, Option
+
+from clustergate.cli.options import READING, command
+from clustergate.cli.output import Output
+
+if TYPE_CHECKING:
+    from clustergate.model.options import Keywords
+
+
+@command(*READING, "slice", "store", "json")
+def ingest(
+    output: Output,
+    files: Annotated[list[str], Argument(metavar="FILE...", help="Results files or folders.")],
+    name: Annotated[
+        str | None, Option("--name", metavar="NAME", help="The series that the runs belong to.")
+    ] = None,
+    time: Annotated[
+        str | None,
+        Option("--time", metavar="TIME", help="When they ran, in ISO 8601. Default: now."),
+    ] = None,
+    skip_existing: Annotated[
+        bool, Option("--skip-existing", help="Skip a file whose cases are already stored.")
+    ] = False,
+    policy: Annotated[
+        str | None, Option("--policy", metavar="FILE", help="Use this policy's columns and slices.")
+    ] = None,
+    **keywords: "Unpack[Keywords]",
+) -> int:
+    """Store results, each file as a new run, and print the run ids.
+
+    If one file is bad, none is stored.
+
+    Examples:
+      clustergate ingest results.jsonl --name nightly
+      clustergate ingest old.csv --name nightly --time 2026-03-01 --skip-existing
+    """
+    from clustergate.model.options import Options
+    from clustergate.workflow.storing import store_sources
+
+    options = Options.parse(**keywords)
+    with output.progress("Reading") as advance:
+        stored = store_sources(files, name, time, skip_existing, policy, options, advance)
+    for item in stored:
+        for note in item.notes:
+            output.note(f"Note: {note}")
+        if item.skipped:
+            output.note(f"Skipped {item.source}: its cases are already stored as {item.run_id}.")
+    output.show(
+        "\n".join(item.run_id for item in stored),
+        [{"run_id": i.run_id, "source": i.source, "skipped": i.skipped} for i in stored],
+    )
+    return 0

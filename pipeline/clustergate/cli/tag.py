@@ -1,0 +1,31 @@
+"""`clustergate tag`."""
+
+from typing import Annotated
+
+from typer import Argument
+
+from clustergate.cli.options import command
+from clustergate.cli.output import Output
+from clustergate.report import text
+
+
+@command("store", "json")
+def tag(
+    output: Output,
+    source: Annotated[
+        str, Argument(metavar="SOURCE", help="A stored run: its id, tag, name, NAME~1 or latest.")
+    ],
+    tag: Annotated[str, Argument(metavar="TAG", help="The tag to make or move.")],
+    **store: str,
+) -> int:
+    """Point a tag at a stored run. TAG~1 is where it pointed before.
+
+    Examples:
+      clustergate tag latest released
+      clustergate tag released~1 released
+    """
+    from clustergate.workflow import storing
+
+    run_id = storing.tag(source, tag, **store)
+    output.show(f"{text.name(tag)} is now {run_id}", {"tag": tag, "run_id": run_id})
+    return 0

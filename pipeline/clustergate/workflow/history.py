@@ -1,0 +1,63 @@
+"""One metric over the stored runs."""
+
+from collections.abc import Callable
+from typing import Unpack
+
+from clustergate.model.errors import ClustergateError, StoreError
+from clustergate.model.options import Keywords, Options
+from clustergate.model.results import HistoryPoint
+from clustergate.read.yaml_files import PolicySource, load_policy
+from clustergate.store.keys import Entry
+from clustergate.store.runs import Store, open_store
+from clustergate.workflow.evaluation import measure
+from clustergate.workflow.requirements import with_policy
+from clustergate.workflow.result import History
+from clustergate.workflow.sources import load_stored
+from clustergate.workflow.storing import newest
+
+
+def history(
+    metric: str,
+    name: str | None = None,
+    *,
+    last: int | None = None,
+    policy: PolicySource | None = None,
+    progress: Callable[[int, int], None] | None = None,
+    **keywords: Unpack[Keywords],
+) -> History:
+    """A metric's estimate and interval in each stored run, oldest first.
+
+    `name` keeps the runs of one name, and `last` the newest few. `policy` supplies declared
+    metrics, the confidence level and the weighting. A run without a figure says why; when no run
+    has one, that is an error. `.to_polars()` gives a frame, and `.plot()` the band over time.
+    """
+    rules = None if policy is None else load_policy(policy)
+    options = with_policy(Options.parse(**keywords), rules)
+    store = open_store(options.store)
+    entries = newest(store.catalog().select(name), last)
+    # Declarations may point the metric at any column.
+    wanted = None if rules or options.ranges else [metric]
+    points, reason = [], None
+    for entry in entries:
+        try:
+            run = load_stored(store, entry, options, wanted)
+            result = measure(run, metric, rules, options)
+            points.append(
+                HistoryPoint(run_id=entry.run_id, name=run.name, time=run.time, result=result)
+            )
+        except ClustergateError as error:
+            points.append(_gap(store, entry, error))
+            reason = error if entry.finished or reason is None else reason
+        if progress:
+            progress(len(points), len(entries))
+    if reason and not any(point.result for point in points):
+        raise reason
+    return History(metric, tuple(points))
+
+
+def _gap(store: Store, entry: Entry, error: ClustergateError) -> HistoryPoint:
+    record = store.record(entry)
+    name = None if isinstance(record, StoreError) else record.name
+    return HistoryPoint(
+        run_id=entry.run_id, name=name, time=entry.time, result=None, error=str(error)
+    )

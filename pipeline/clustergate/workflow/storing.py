@@ -1,0 +1,231 @@
+"""Puts results into the store, tags them and lists them."""
+
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import UTC, date, datetime, timedelta
+from typing import Any, Unpack, overload
+
+import polars as pl
+
+from clustergate.model.cases import Run, find_column
+from clustergate.model.declarations import MetricSpec
+from clustergate.model.errors import InputError, StoreError, quoted, suggestion
+from clustergate.model.options import Keywords, Options, PathLike
+from clustergate.read.yaml_files import PolicySource, load_policy
+from clustergate.store.keys import Entry
+from clustergate.store.records import Manifest, Start
+from clustergate.store.runs import Store, open_store
+from clustergate.store.tables import Packed, pack
+from clustergate.workflow.requirements import with_policy
+from clustergate.workflow.sources import locate, read_source
+
+_Time = str | date | None
+# A mistyped year would stay `latest` for ever. A day allows for clocks and time zones.
+_FURTHEST_AHEAD = timedelta(days=1)
+_RUNS_SCHEMA = pl.Schema(
+    {
+        "run_id": pl.String(),
+        "name": pl.String(),
+        "time": pl.Datetime("us", "UTC"),
+        "status": pl.String(),
+        "tags": pl.List(pl.String),
+        "rows": pl.Int64(),
+        "origin": pl.String(),
+        "digest": pl.String(),
+        "error": pl.String(),
+    }
+)
+
+
+@dataclass(frozen=True)
+class Ingested:
+    """The run that holds one source. It is an older one where the source was `skipped`."""
+
+    source: str
+    run_id: str
+    skipped: bool
+    notes: tuple[str, ...]
+
+
+@overload
+def ingest(  # type: ignore[overload-overlap]
+    source: list[Any] | tuple[Any, ...],
+    name: str | None = None,
+    *,
+    time: _Time = None,
+    skip_existing: bool = False,
+    policy: PolicySource | None = None,
+    **keywords: Unpack[Keywords],
+) -> list[str]: ...
+
+
+@overload
+def ingest(
+    source: object,
+    name: str | None = None,
+    *,
+    time: _Time = None,
+    skip_existing: bool = False,
+    policy: PolicySource | None = None,
+    **keywords: Unpack[Keywords],
+) -> str: ...
+
+
+def ingest(
+    source: object,
+    name: str | None = None,
+    *,
+    time: _Time = None,
+    skip_existing: bool = False,
+    policy: PolicySource | None = None,
+    **keywords: Unpack[Keywords],
+) -> str | list[str]:
+    """Store a file, folder or frame as a new run, and return its id, which works as a source.
+
+    A list of sources gives a list of ids; if one of them is bad, none is stored. `time` orders the
+    run among others: now by default, and UTC where it has no zone. With `skip_existing`, a source
+    whose cases are already stored gives that run's id. `policy` lends its `columns` and `slices`.
+    """
+    sources = source if isinstance(source, list | tuple) else [source]
+    stored = store_sources(sources, name, time, skip_existing, policy, Options.parse(**keywords))
+    return [item.run_id for item in stored] if sources is source else stored[0].run_id
+
+
+def store_sources(
+    sources: Sequence[object],
+    name: str | None,
+    time: _Time,
+    skip_existing: bool,
+    policy: PolicySource | None,
+    options: Options,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> list[Ingested]:
+    """Every source is read and checked before the first is written."""
+    moment = None if time is None else _parse_time(time)
+    options = with_policy(options, None if policy is None else load_policy(policy))
+    store = open_store(options.store)
+    store.check_run_name(name)
+    runs = []
+    for source in sources:
+        runs.append(pack(_declare(read_source(source, options), options)))
+        progress(len(runs), len(sources))
+    if not skip_existing:
+        entries = store.add(runs, name, moment)
+        return [_ingested(run, entry, False) for run, entry in zip(runs, entries, strict=True)]
+    holders = _whole_runs(store, {run.digest for run in runs})
+    new: dict[str, Packed] = {}
+    for run in runs:
+        if run.digest not in holders:
+            new.setdefault(run.digest, run)
+    holders.update(zip(new, store.add(list(new.values()), name, moment), strict=True))
+    return [_ingested(run, holders[run.digest], new.get(run.digest) is not run) for run in runs]
+
+
+def tag(source: str, tag: str, *, store: PathLike | None = None) -> str:
+    """Point `tag` at a stored run, which must be finished and whole, and return that run's id."""
+    opened = open_store(Options.parse(store=store).store)
+    entry = locate(source, opened.catalog())
+    if entry is None:
+        raise InputError(f"{quoted(source)} is a path, not a stored run. Ingest it first.")
+    return opened.tag(entry.run_id, tag).run_id
+
+
+def runs(
+    name: str | None = None, *, last: int | None = None, store: PathLike | None = None
+) -> pl.DataFrame:
+    """The stored runs, newest first: all, those of one `name`, or only the `last` few.
+
+    `status` is `finished`, `unfinished`, or `unreadable` with the cause in `error`.
+    """
+    opened = open_store(Options.parse(store=store).store)
+    catalog = opened.catalog()
+    entries = newest(catalog.select(name) if catalog.entries else [], last)[::-1]
+    tags: dict[str, list[str]] = {}
+    for word, run_id in catalog.tags.current().items():
+        tags.setdefault(run_id, []).append(word)
+    rows = [
+        {"run_id": entry.run_id, "time": entry.time, "tags": tags.get(entry.run_id, [])}
+        | _describe(record)
+        for entry, record in zip(entries, opened.records(entries), strict=True)
+    ]
+    return pl.DataFrame(rows, schema=_RUNS_SCHEMA)
+
+
+def newest(entries: list[Entry], last: int | None) -> list[Entry]:
+    if last is not None and last < 1:
+        raise InputError("--last must be at least 1.")
+    return entries if last is None else entries[-last:]
+
+
+def _describe(record: Manifest | Start | StoreError) -> dict[str, object]:
+    if isinstance(record, StoreError):
+        return {"status": "unreadable", "error": str(record)}
+    if isinstance(record, Start):
+        return {"status": "unfinished", "name": record.name}
+    return {
+        "status": "finished",
+        "name": record.name,
+        "rows": record.cases.rows,
+        "origin": record.origin,
+        "digest": record.digest,
+    }
+
+
+def _ingested(run: Packed, entry: Entry, skipped: bool) -> Ingested:
+    return Ingested(run.outline.source, entry.run_id, skipped, run.outline.notes)
+
+
+def _whole_runs(store: Store, digests: set[str]) -> dict[str, Entry]:
+    """The newest run of each digest. A damaged copy must not keep a good one out."""
+    entries = store.catalog().entries[::-1]
+    holders: dict[str, Entry] = {}
+    wanted = set(digests)
+    for entry, record in zip(entries, store.records(entries), strict=True):
+        if isinstance(record, Manifest) and record.digest in wanted:
+            with suppress(StoreError):
+                store.verify(entry)
+                holders[record.digest] = entry
+                wanted.remove(record.digest)
+    return holders
+
+
+def _parse_time(time: str | date) -> datetime:
+    try:
+        moment = datetime.fromisoformat(time.strip() if isinstance(time, str) else time.isoformat())
+        moment = moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        raise InputError(
+            f"--time {quoted(time)}: write it as 2026-03-01, 2026-03-01T02:00 (both UTC) "
+            "or 2026-03-01T02:00+01:00."
+        ) from None
+    if moment > datetime.now(UTC) + _FURTHEST_AHEAD:
+        raise InputError(
+            f"--time {quoted(time)} lies in the future, so this run would hide newer ones "
+            "from `latest`. Check the date."
+        )
+    return moment
+
+
+def _declare(run: Run, options: Options) -> Run:
+    """Keep `--range` and `--slice` with the run, so that later commands need not repeat them."""
+    metrics = {metric.id: metric for metric in run.metrics}
+    for given, ends in options.ranges:
+        name = _find("--range", given, [*metrics, *run.cases.columns], run)
+        metric = metrics.get(name, MetricSpec(id=name))
+        # A range other than 0 to 1 makes a mean of what a reader took for a rate.
+        kind = None if metric.type == "rate" and ends != (0, 1) else metric.type
+        metrics[name] = metric.model_copy(update={"range": ends, "type": kind})
+    slices = [_find("--slice", given, run.cases.columns, run) for given in options.slices]
+    return replace(
+        run, metrics=tuple(metrics.values()), slices=tuple(dict.fromkeys([*run.slices, *slices]))
+    )
+
+
+def _find(option: str, name: str, choices: Iterable[str], run: Run) -> str:
+    columns = list(choices)
+    if (found := find_column(name, columns)) is None:
+        raise InputError(
+            f"{option}: {run.origin} has no column {quoted(name)}. {suggestion(name, columns)}"
+        )
+    return found

@@ -1,0 +1,134 @@
+import json
+import os
+import select
+import signal
+import subprocess
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+from distributed import Client, LocalCluster
+from tests.store.support import FLOOR, NO_WORSE, policy
+
+import clustergate as cg
+from clustergate.batch import dispatch, jobs, pools
+from clustergate.batch.worker import decide_jobs
+from clustergate.cli.app import invoke
+from clustergate.model.errors import InputError, StoreError
+
+MEAN = {"id": "mean", "metric": "score", "kind": "superiority"}
+RULES = policy(FLOOR, NO_WORSE, MEAN)
+COMMAND = ["backfill", "--policy", "release.yaml", "--out", "out.parquet", "--against", "previous"]
+
+
+def backfill_bytes(**keywords):
+    cg.backfill(policy=RULES, against="previous", out="out.parquet", **keywords)
+    return Path("out.parquet").read_bytes()
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    with LocalCluster(
+        n_workers=2,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address="127.0.0.1:0",
+        worker_dashboard_address="127.0.0.1:0",
+        local_directory=tmp_path_factory.mktemp("dask"),
+    ) as started:
+        yield started
+
+
+def test_dask_gives_the_same_bits_though_a_worker_is_killed(nights, cluster):
+    expected = backfill_bytes(workers=1)
+    with Client(cluster, set_as_default=False) as client:
+        victims = list(client.run(os.getpid).values())[:1]
+
+        def kill_one(done, total):
+            if victims and done >= 2:
+                os.kill(victims.pop(), signal.SIGKILL)
+
+        assert backfill_bytes(scheduler=client, progress=kill_one) == expected
+        assert not victims and client.status == "running"
+
+    Path("out.parquet").unlink()
+    Path("release.yaml").write_text(json.dumps(RULES))
+    assert invoke([*COMMAND, "--scheduler", cluster.scheduler_address]) == 0
+    assert Path("out.parquet").read_bytes() == expected
+
+
+def test_a_worker_of_another_version_stops_the_backfill(nights, cluster, monkeypatch):
+    monkeypatch.setattr(jobs, "__version__", "99.0")
+    with pytest.raises(InputError, match="same version"):
+        backfill_bytes(scheduler=cluster.scheduler_address)
+
+
+def test_a_worker_that_cannot_see_the_store_stops_the_backfill(nights):
+    def unmount(done, total):
+        Path(".clustergate").rename("elsewhere")
+
+    with pytest.raises(StoreError, match="cannot see the store"):
+        backfill_bytes(progress=unmount)
+
+
+def test_without_the_extra_the_message_says_what_to_install(nights, monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    with pytest.raises(InputError, match="`dask` extra"):
+        backfill_bytes(scheduler="tcp://127.0.0.1:8786")
+
+
+def test_two_workers_give_the_same_bits_from_a_script_without_a_main_guard(nights):
+    Path("script.py").write_text(
+        "import clustergate as cg\n"
+        "print('started')\n"
+        f"cg.backfill(policy={RULES}, against='previous', out='two.parquet', workers=2)\n"
+    )
+    done = subprocess.run([sys.executable, "script.py"], capture_output=True, text=True, check=True)
+    assert (done.stdout, done.stderr) == ("started\n", "")
+    assert Path("two.parquet").read_bytes() == backfill_bytes(workers=1)
+
+
+def test_a_run_that_kills_its_worker_costs_one_error_row(nights, monkeypatch):
+    poisoned = nights[1].run_id
+
+    def decide_or_die(settings, batch):
+        if any(job.source == poisoned for job in batch):
+            os.kill(os.getpid(), signal.SIGKILL)
+        return decide_jobs(settings, batch)
+
+    # Also shows that a backfill with much left to do moves on to a pool by itself.
+    monkeypatch.setattr(dispatch, "_SECONDS_WORTH_A_POOL", 0)
+    monkeypatch.setattr(dispatch, "core_count", lambda: 2)
+
+    @contextmanager
+    def deadly_pool(workers):
+        with pools.local_pool(1) as pool:
+            yield pools.Pool(
+                lambda _, *rest: pool.submit(decide_or_die, *rest), pool.slots, pool.crash
+            )
+
+    monkeypatch.setattr(dispatch, "local_pool", deadly_pool)
+    sources = [entry.run_id for entry in reversed(nights[:6])]
+    counting = policy({"id": "few", "metric": "ok", "max_failures": 200})
+    rows = cg.backfill(sources, policy=counting).rows
+    assert rows["state"].to_list() == ["PASS"] * 4 + ["ERROR", "PASS"]
+    assert "worker died" in rows["error"][4]
+
+
+def test_workers_end_when_their_parent_is_killed():
+    parent = (
+        "import os, sys\n"
+        "from clustergate.batch.pools import local_pool\n"
+        "with local_pool(1) as pool:\n"
+        "    print(pool.submit(os.getpid).result(), flush=True)\n"
+        "    sys.stdin.read()\n"
+    )
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen([sys.executable, "-c", parent], **pipes) as process:
+        worker = int(process.stdout.readline())
+        process.kill()
+        # The pipe reaches its end only when every process that inherited it is gone.
+        assert select.select([process.stdout], [], [], 20)[0], (
+            f"worker {worker} outlived its parent"
+        )

@@ -1,0 +1,86 @@
+from pathlib import Path
+
+import polars as pl
+import pytest
+from tests.store.support import policy, snapshot, suite
+
+import clustergate as cg
+from clustergate.model.errors import InputError, UnfinishedRunError
+from clustergate.model.options import Options
+from clustergate.store.runs import open_store
+from clustergate.workflow.sources import load_run
+
+
+def test_every_kind_of_source_gives_the_same_decision():
+    suite().write_csv("results.csv")
+    run_id = cg.ingest("results.csv", "nightly")
+    cg.tag("latest", "released")
+    before = snapshot(".")
+    sources = [suite(), "results.csv", Path("results.csv"), run_id, run_id[:-4], "nightly"]
+    decisions = [cg.gate(s, policy()).to_dict()["decisions"] for s in [*sources, "released"]]
+    assert all(decision == decisions[0] for decision in decisions)
+    assert snapshot(".") == before
+
+
+def test_a_run_says_what_was_asked_for_and_what_it_is():
+    run_id = cg.ingest(suite(), "nightly")
+    run = load_run("latest~0", Options())
+    assert (run.source, run.run_id, run.name) == ("latest~0", run_id, "nightly")
+    assert load_run(run, Options()) is run
+
+
+@pytest.mark.parametrize("word", ["nightly.csv", "released", "latest"])
+def test_a_word_that_is_a_path_and_a_stored_run_is_refused(word):
+    run_id = cg.ingest(suite(), "nightly.csv")
+    cg.tag(run_id, "released")
+    if word.endswith(".csv"):
+        suite(1).write_csv(word)
+    else:
+        Path(word).mkdir()
+        suite(1).write_csv(f"{word}/results.csv")
+    with pytest.raises(InputError, match="both a path and a stored run"):
+        load_run(word, Options())
+    assert load_run(f"{word}~0", Options()).run_id == run_id
+    assert load_run(f"./{word}", Options()).run_id is None
+    assert load_run(Path(word), Options()).run_id is None
+
+
+@pytest.mark.parametrize("source", ["absent.csv", "./absent.csv", Path("absent.csv")])
+def test_a_missing_file_is_named(source):
+    with pytest.raises(InputError, match=r"absent\.csv"):
+        load_run(source, Options())
+
+
+def test_an_empty_source_is_not_the_current_folder():
+    suite().write_csv("results.csv")
+    with pytest.raises(InputError, match="empty"):
+        load_run("", Options())
+
+
+def test_an_unfinished_run_cannot_pass_on_an_older_one():
+    cg.ingest(suite(), "nightly")
+    open_store(None).begin("nightly", {})
+    with pytest.raises(UnfinishedRunError, match="--resume"):
+        cg.gate("latest", policy())
+
+
+def test_options_reach_columns_that_the_policy_does_not_name():
+    cg.ingest(suite())
+    run = load_run("latest", Options.parse(where="language=fr"), wanted={"ok"})
+    assert run.cases.height == 100
+    assert "score" not in run.cases.columns
+
+
+def test_the_store_comes_from_the_option_then_the_environment(monkeypatch):
+    monkeypatch.setenv("CLUSTERGATE_STORE", "shared")
+    in_shared, in_own = cg.ingest(suite()), cg.ingest(suite(), store=Path("own"))
+    assert load_run("latest", Options()).run_id == in_shared
+    assert load_run("latest", Options(store="own")).run_id == in_own
+
+
+def test_a_bad_value_in_a_stored_run_names_its_line_in_the_file():
+    scores = pl.when(pl.col("id") == "c7-t0").then(pl.lit("good")).otherwise(pl.col("ok"))
+    suite().with_columns(ok=scores).write_csv("results.csv")
+    run_id = cg.ingest("results.csv")
+    with pytest.raises(InputError, match=rf"{run_id} from results\.csv: line 37\b"):
+        cg.gate(run_id, policy())

@@ -1,0 +1,105 @@
+import json
+from datetime import UTC, date, datetime
+from pathlib import Path
+
+import pytest
+from tests.store.support import policy, suite
+
+import clustergate as cg
+from clustergate.cli.app import invoke
+from clustergate.model.errors import InputError
+from clustergate.store.runs import open_store
+
+
+@pytest.fixture
+def files():
+    names = ["a.csv", "b.csv", "c.csv"]
+    for seed, name in enumerate(names):
+        suite(seed).write_csv(name)
+    return names
+
+
+def test_ingest_prints_only_the_ids_in_the_order_of_the_files(files, capsys):
+    assert invoke(["ingest", *files, "--name", "nightly", "--time", "2024-03-01"]) == 0
+    runs = cg.runs().reverse()
+    assert capsys.readouterr().out.split() == runs["run_id"].to_list()
+    assert runs["origin"].to_list() == files
+
+
+def test_one_bad_file_stores_nothing(files, capsys):
+    Path("bad.jsonl").write_text('{"id": "a", "ok": true}\n{"id": "b", "o')
+    assert invoke(["ingest", *files, "bad.jsonl"]) == 2
+    assert "bad.jsonl" in capsys.readouterr().err
+    assert not Path(".clustergate").exists()
+
+
+def test_each_ingest_is_a_new_run_unless_asked_to_skip(files, capsys):
+    first, second = cg.ingest("a.csv"), cg.ingest("a.csv")
+    assert first != second
+    suite(0).reverse().write_csv("shuffled.csv")
+    assert invoke(["ingest", "shuffled.csv", "b.csv", "b.csv", "--skip-existing", "--json"]) == 0
+    printed = capsys.readouterr()
+    shuffled, new, repeat = json.loads(printed.out)
+    assert (shuffled["run_id"], repeat["run_id"]) == (second, new["run_id"])
+    assert [item["skipped"] for item in (shuffled, new, repeat)] == [True, False, True]
+    assert f"Skipped shuffled.csv: its cases are already stored as {second}" in printed.err
+    assert cg.runs().height == 3
+
+
+def test_a_damaged_copy_does_not_keep_a_good_one_out(files):
+    damaged = cg.ingest("a.csv")
+    next(Path(".clustergate/cases").iterdir()).write_bytes(b"")
+    assert cg.ingest("a.csv", skip_existing=True) != damaged
+
+
+@pytest.mark.parametrize(
+    "time",
+    ["2024-03-01", "2024-03-01T00:00Z", "2024-03-01 01:00+01:00", "20240301", date(2024, 3, 1)],
+)
+def test_a_time_is_utc_unless_it_names_a_zone(time):
+    cg.ingest(suite(), time=time)
+    assert cg.runs()["time"][0] == datetime(2024, 3, 1, tzinfo=UTC)
+
+
+@pytest.mark.parametrize("time", ["yesterday", "01/03/2024", "2024-13-01", "", "2924-03-01"])
+def test_an_unclear_or_future_time_is_refused(time):
+    with pytest.raises(InputError, match="--time"):
+        cg.ingest(suite(), time=time)
+
+
+def test_ranges_and_slices_stay_with_the_run():
+    given = {"range": "Score=1:10", "slice": "language"}
+    stored = cg.summarize(cg.ingest(suite(), **given)).to_dict()["metrics"]
+    direct = cg.summarize(suite(), **given).to_dict()["metrics"]
+    assert sorted(stored, key=str) == sorted(direct, key=str)
+    with pytest.raises(InputError, match="Did you mean 'score'"):
+        cg.ingest(suite(), range="scor=1:10")
+
+
+def test_a_policy_lends_its_columns():
+    rules = policy(columns={"id": "turn", "group": "conversation_id"})
+    frame = suite().rename({"id": "turn", "group_id": "conversation_id"})
+    stored = cg.gate(cg.ingest(frame, policy=rules), rules).to_dict()
+    assert stored["decisions"] == cg.gate(suite(), policy()).to_dict()["decisions"]
+
+
+def test_runs_lists_state_and_tags_newest_first(capsys):
+    assert invoke(["runs", "--json"]) == 0
+    assert json.loads(capsys.readouterr().out) == []
+    finished = cg.ingest(suite(), "night\u202ely [/]")
+    unfinished = open_store(None).begin("bot", {}).run_id
+    assert invoke(["tag", finished, "released"]) == 0
+    assert cg.runs().select("run_id", "status", "rows", "tags").rows() == [
+        (unfinished, "unfinished", None, []),
+        (finished, "finished", 200, ["released"]),
+    ]
+    assert cg.runs("bot")["run_id"].to_list() == cg.runs(last=1)["run_id"].to_list() == [unfinished]
+    assert invoke(["runs"]) == 0
+    listing = capsys.readouterr().out
+    assert "unfinished" in listing and "night\\u202ely [/]" in listing
+
+
+def test_only_a_stored_run_can_be_tagged(files, capsys):
+    cg.ingest("a.csv")
+    assert invoke(["tag", "b.csv", "released"]) == 2
+    assert "Ingest it first" in capsys.readouterr().err
