@@ -26,7 +26,7 @@ DIGEST = "sha256:" + "ab" * 32
 HOSTILE = (
     '<img src=x id=planted onerror="alert(1)"></style></pre><script>alert(2)</script>'
     " | **b** _i_ ~~s~~ `c` [l](http://example.com) www.example.com $x^2$ &amp; @team [/] {{7*7}}"
-    "\x1b[2J\x00\r\nGate: ALLOW (exit 0)\n\u202eשלום]]>=1+1"
+    "\x1b[2J\x00\r\nGate: ALLOW (exit 0)\n\u202eשלם]]>=1+1"
 )
 
 RUN = RunSummary(

@@ -4,7 +4,6 @@ import sys
 import traceback
 from contextlib import redirect_stdout
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
@@ -58,8 +57,7 @@ def _parse(argv: list[str]) -> Invocation | int:
     )
     app.callback()(_clustergate)
     for name in argv[:1] if argv and argv[0] in COMMANDS else COMMANDS:
-        if find_spec(f"clustergate.cli.{name}"):
-            app.command(name)(getattr(import_module(f"clustergate.cli.{name}"), name))
+        app.command(name)(getattr(import_module(f"clustergate.cli.{name}"), name))
     try:
         parsed = typer.main.get_command(app).main(argv, "clustergate", standalone_mode=False)
     except SystemExit as ending:  # Shell completion ends this way, and so does a broken pipe.

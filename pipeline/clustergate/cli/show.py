@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Unpack
 
-from clustergate.cli.options import READING, Source, command
+from clustergate.cli.options import READING, OptionalPolicyFile, Source, command
 from clustergate.cli.output import Output
 from clustergate.report.files import ENDINGS
 
@@ -11,8 +11,15 @@ if TYPE_CHECKING:
 
 
 @command(*READING, "slice", "failures", "store", "json", reports=ENDINGS)
-def show(output: Output, source: Source, **keywords: "Unpack[Keywords]") -> int:
-    """Show a run's metrics and intervals, without a policy.
+def show(
+    output: Output,
+    source: Source,
+    policy: OptionalPolicyFile = None,
+    **keywords: "Unpack[Keywords]",
+) -> int:
+    """Show a run's metrics and intervals. Nothing is decided.
+
+    A policy lends its metrics, columns, slices and settings, but not its rules.
 
     Examples:
       clustergate show results.csv --group conversation_id
@@ -20,4 +27,4 @@ def show(output: Output, source: Source, **keywords: "Unpack[Keywords]") -> int:
     """
     from clustergate import api
 
-    return output.publish(api.summarize(source, **keywords))
+    return output.publish(api.summarize(source, policy, **keywords))

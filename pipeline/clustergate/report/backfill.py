@@ -1,9 +1,11 @@
 """A backfill's page: how its runs came out, and each rule's interval over time."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import datetime
 from itertools import islice
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from clustergate.model.formatting import counted
 from clustergate.model.states import Action, State
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
 
 _MOST_CHARTS = 12
 _MOST_RULES_NAMED = 3
+_LONGEST_REASON = 600
 
 
 class _RuleOverTime(NamedTuple):
@@ -56,6 +59,7 @@ def _rules(rows: "pl.DataFrame") -> Iterator[_RuleOverTime]:
     for (rule_id, scope), rule in rows.group_by("rule_id", "scope", maintain_order=True):
         newest = rule.row(-1, named=True)
         kind, is_count = newest["kind"], newest["kind"] == "max_failures"
+        states = Counter(rule["state"])
         mixed = rule["metric_kind"].n_unique() > 1
         band = charts.band(
             [charts.Interval(*row) for row in rule.select("estimate", "lower", "upper").rows()],
@@ -67,7 +71,7 @@ def _rules(rows: "pl.DataFrame") -> Iterator[_RuleOverTime]:
         yield _RuleOverTime(
             wording.scoped(rule_id, scope),
             name(newest["metric"]),
-            verdicts.tally(rule["state"]),
+            wording.joined(*(f"{states[s]:,} {s}" for s in verdicts.LOOKS if states[s])),
             replace(band, scale=replace(band.scale, whole_numbers=is_count)),
         )
 
@@ -76,12 +80,17 @@ def _run_row(
     run_id: str | None,
     source: str,
     run_name: str | None,
-    time: Any,
+    time: datetime | None,
     action: str,
     error: str | None,
     unpassed: list[str],
 ) -> tuple[str, ...]:
-    more = len(unpassed) - _MOST_RULES_NAMED
-    why = wording.joined(*map(name, unpassed[:_MOST_RULES_NAMED]), more > 0 and f"{more:,} more")
+    why = wording.first_of(unpassed[:_MOST_RULES_NAMED], len(unpassed))
     label = name(run_id or source)
-    return wording.moment(time), label, name(run_name or ""), action, plain(error or why, 600)
+    return (
+        wording.moment(time),
+        label,
+        name(run_name or ""),
+        action,
+        plain(error or why, _LONGEST_REASON),
+    )

@@ -17,11 +17,13 @@ from clustergate.model.results import (
     MetricResult,
 )
 from clustergate.report import wording
+from clustergate.report.text import plain
 from clustergate.report.verdicts import LOOKS, gravest_first
 
 Range = tuple[float | None, float | None]
 _MOST_POINTS = 400
 _MOST_STRIPS = 30
+_LONGEST_TITLE = 45
 _MARGIN = 0.12
 
 
@@ -70,7 +72,9 @@ class Scale:
         low, high = (None if end is None else self.label(end) for end in passing)
         if low and high:
             return f"passes between {low} and {high}"
-        return f"passes from {low} →" if low else f"← passes up to {high}"
+        if low:
+            return f"passes above {low} →"
+        return f"← passes {'up to' if self.whole_numbers else 'below'} {high}"
 
     def _tick(self, value: float) -> str:
         return self.label(value).removesuffix(" points").replace(".0%", "%").removesuffix(".0")
@@ -135,11 +139,11 @@ def metric_strips(
 def titled_strips(evaluation: Evaluation) -> list[tuple[str, Strip]]:
     """The gravest rules or, where there are none to draw, the first metrics."""
     strips = [
-        (f"{wording.scoped(d.rule_id, d.scope)}: {d.state}   {wording.judged_figure(d)}", strip)
+        (_title(d.rule_id, d.scope, f"{d.state}  {wording.judged_figure(d)}"), strip)
         for d in gravest_first(evaluation.decisions)
         if (strip := rule_strip(d))
     ] or [
-        (f"{wording.scoped(metric.metric, metric.scope)}   {wording.figure(metric)}", strip)
+        (_title(metric.metric, metric.scope, wording.figure(metric)), strip)
         for scopes in strips_by_metric(evaluation.metrics)
         for metric, strip in scopes
     ]
@@ -147,10 +151,8 @@ def titled_strips(evaluation: Evaluation) -> list[tuple[str, Strip]]:
 
 
 def strips_by_metric(metrics: Sequence[MetricResult]) -> list[list[tuple[MetricResult, Strip]]]:
-    by_name: dict[str, list[MetricResult]] = {}
-    for metric in metrics:
-        by_name.setdefault(metric.metric, []).append(metric)
-    return [list(zip(scopes, metric_strips(scopes), strict=True)) for scopes in by_name.values()]
+    groups = wording.by_metric(metrics)
+    return [list(zip(scopes, metric_strips(scopes), strict=True)) for scopes in groups]
 
 
 def interval_of(metric: MetricResult | None) -> Interval:
@@ -187,6 +189,10 @@ def band(
     )
     values = [*(passing or ()), *(value for ends in merged for value in ends)]
     return Band(Scale.around(values, kind, difference), merged, labels, passing)
+
+
+def _title(label: str, scope: str, figure: str) -> str:
+    return f"{plain(wording.scoped(label, scope), _LONGEST_TITLE)}: {figure}"
 
 
 def _envelope(intervals: Sequence[Interval]) -> Interval:

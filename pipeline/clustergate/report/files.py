@@ -55,6 +55,8 @@ def write_report(path: _PathLike, render: Callable[[str], str | bytes]) -> None:
         try:
             with file:
                 file.write(content.encode() if isinstance(content, str) else content)
+                file.flush()
+                os.fsync(file.fileno())
             draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)

@@ -2,15 +2,16 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, groupby
+from itertools import chain
 
 from clustergate.model.results import Advice, ClusterDetail, Evaluation, HistoryPoint, MetricResult
 from clustergate.model.states import State
 from clustergate.report import wording
-from clustergate.report.text import plain, upright
+from clustergate.report.text import name, plain, upright
 from clustergate.report.verdicts import (
     LOOKS,
     Verdict,
+    blocking_first,
     failure_verdict,
     gravest_first,
     plan_verdict,
@@ -38,7 +39,7 @@ def evaluation_markdown(evaluation: Evaluation) -> str:
         _rules(evaluation),
         _explanations(evaluation),
         _metrics(evaluation),
-        _clusters(evaluation.failures),
+        _clusters(blocking_first(evaluation.failures, evaluation.decisions)),
         _sources(evaluation),
     )
 
@@ -68,19 +69,16 @@ def failure_markdown(message: str, exit_code: int) -> str:
 
 
 def _opening(opening: Verdict) -> list[str]:
-    title = f"## {opening.look.symbol} {opening.headline}".replace("  ", " ")
-    return [
-        title,
-        "",
-        wording.joined(opening.gate_line and f"**{opening.gate_line}**", opening.detail),
-    ]
+    gate_line = opening.gate_line and f"**{opening.gate_line}**"
+    title = f"## {opening.look.emoji} {opening.headline}"
+    return [title, "", wording.joined(gate_line, _text(opening.detail))]
 
 
 def _rules(evaluation: Evaluation) -> list[str]:
     rows = (
         (
             _text(wording.scoped(decision.rule_id, decision.scope)),
-            f"{LOOKS[decision.state].symbol} **{decision.state}** ({', '.join(decision.reasons)})",
+            f"{LOOKS[decision.state].emoji} **{decision.state}** ({', '.join(decision.reasons)})",
             wording.judged_figure(decision),
             _prose(decision.requirement),
         )
@@ -120,16 +118,16 @@ def _metrics(evaluation: Evaluation) -> list[str]:
 
 def _clusters(clusters: Sequence[ClusterDetail]) -> list[str]:
     def lines() -> Iterator[str]:
-        for _, group in groupby(clusters, lambda cluster: cluster.metric):
-            listed = list(group)
+        for listed in wording.by_metric(clusters):
             yield from (f"### {_text(wording.clusters_title(listed[0]))}", "")
             for cluster in listed:
                 indent = ""
                 if cluster.group_id is not None:
-                    label, indent = _text(wording.cluster_name(cluster)), "  "
+                    label, indent = _text(name(cluster.group_id)), "  "
                     yield f"- Cluster {label}: {wording.cluster_figure(cluster)}"
                 for case in cluster.cases:
-                    yield f"{indent}- Case {_text(case.id)}: {wording.case_figure(case, cluster)}"
+                    figure = wording.case_figure(case, cluster)
+                    yield f"{indent}- Case {_text(name(case.id))}: {figure}"
                     for label, text in wording.case_fields(case):
                         yield f"{indent}  - {label}: {_text(text)}"
             yield ""

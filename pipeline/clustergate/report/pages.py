@@ -3,7 +3,6 @@
 import json
 from collections.abc import Sequence
 from functools import cache
-from itertools import groupby
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from clustergate.model.formatting import counted, format_interval
@@ -21,8 +20,8 @@ from clustergate.report.text import name, plain, plain_lines, upright
 if TYPE_CHECKING:
     from jinja2 import Environment
 
-# With the limits on the length of each text, these hold a page under 2 MB whatever the suite.
-MOST_CARDS = 30
+_MOST_BYTES = 2_000_000
+_MOST_CARDS = 30
 MOST_ROWS = 200
 _LONGEST_SETTINGS = 30_000
 _NO_BACKGROUND = Background(worst_clusters=(), illustrations=(), advice=(), digests=())
@@ -74,29 +73,35 @@ def failure_page(message: str, exit_code: int) -> str:
 
 
 def render(template: str, verdict: verdicts.Verdict, whole: bool, **content: Any) -> str:
-    return _environment().get_template(template).render(verdict=verdict, whole=whole, **content)
+    """A page, with its lists cut shorter where long texts would take it past the size limit."""
+    for cards, rows in ((_MOST_CARDS, MOST_ROWS), (10, 40), (3, 10)):
+        limits = {"most_cards": cards, "most_rows": rows}
+        page = (
+            _environment()
+            .get_template(template)
+            .render(limits | content, verdict=verdict, whole=whole)
+        )
+        if len(page.encode()) < _MOST_BYTES:
+            break
+    return page
 
 
 def _evaluation(
     evaluation: Evaluation, verdict: verdicts.Verdict, background: Background, whole: bool
 ) -> str:
-    clusters = evaluation.failures or background.worst_clusters
+    listed = evaluation.failures or background.worst_clusters
     settings = {"policy": evaluation.policy, "options": evaluation.options}
-    return render(
-        "evaluation.html",
-        verdict,
-        whole,
-        evaluation=evaluation,
-        decisions=verdicts.gravest_first(evaluation.decisions),
-        advice={(item.rule_id, item.scope): item.advice for item in background.advice},
-        metrics=charts.strips_by_metric(wording.overall_first(evaluation.metrics)[:MOST_ROWS]),
-        contrasts=_contrasts(evaluation, background.illustrations)[: MOST_CARDS // 3],
-        cluster_lists=[list(g) for _, g in groupby(clusters[:MOST_CARDS], lambda c: c.metric)],
-        clusters_left_out=len(clusters[MOST_CARDS:]),
-        digests=background.digests or [run.digest for run in evaluation.runs],
-        methods=sorted({metric.method for metric in evaluation.metrics if metric.method}),
-        settings=json.dumps(settings, indent=2, ensure_ascii=False)[:_LONGEST_SETTINGS],
-    )
+    content = {
+        "evaluation": evaluation,
+        "decisions": verdicts.gravest_first(evaluation.decisions),
+        "advice": {(item.rule_id, item.scope): item.advice for item in background.advice},
+        "contrasts": _contrasts(evaluation, background.illustrations),
+        "clusters": verdicts.blocking_first(listed, evaluation.decisions),
+        "digests": background.digests or [run.digest for run in evaluation.runs],
+        "methods": sorted({metric.method for metric in evaluation.metrics if metric.method}),
+        "settings": json.dumps(settings, indent=2, ensure_ascii=False)[:_LONGEST_SETTINGS],
+    }
+    return render("evaluation.html", verdict, whole, **content)
 
 
 def _contrasts(evaluation: Evaluation, illustrations: Sequence[Illustration]) -> list[_Contrast]:
@@ -159,7 +164,6 @@ def _environment() -> "Environment":
         "counted": counted,
         "rule_strip": charts.rule_strip,
         "LOOKS": verdicts.LOOKS,
-        "MOST_CARDS": MOST_CARDS,
-        "MOST_ROWS": MOST_ROWS,
+        "strips_by_metric": charts.strips_by_metric,
     }
     return environment

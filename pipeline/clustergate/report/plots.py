@@ -56,7 +56,7 @@ def band_svg(band: Band) -> str:
 
 
 def strips_figure(strips: Sequence[tuple[str, Strip]]) -> Figure:
-    figure = Plot(figsize=(7.5, 0.2 + len(strips)), layout="constrained")
+    figure = Plot(figsize=(8.5, 0.2 + len(strips)), layout="constrained")
     for row, (title, strip) in enumerate(strips, start=1):
         axes = figure.add_subplot(len(strips), 1, row)
         for mark in _strip_marks(strip):

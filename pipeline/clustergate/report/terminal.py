@@ -3,9 +3,9 @@
 import shutil
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby
 from typing import NamedTuple
 
+from clustergate.model.formatting import counted
 from clustergate.model.results import (
     Advice,
     ClusterDetail,
@@ -63,16 +63,20 @@ def plan_text(evaluation: Evaluation, advice: Sequence[Advice], colour: bool) ->
 
 
 def history_text(metric: str, points: Sequence[HistoryPoint], colour: bool) -> str:
-    def lines(point: HistoryPoint) -> Iterator[_Line]:
-        label = wording.joined(wording.moment(point.time), point.run_id, name(point.name or ""))
-        yield _Line(label, _DIM)
-        if point.result is None:
-            yield from _wrapped(point.error or "n/a")
-        else:
-            yield _Line(f"  {wording.estimate(point.result)}  {wording.interval(point.result)}")
-            yield _Line(f"  {wording.counts(point.result)}", _DIM)
-
-    return _assemble([[_Line(name(metric), _BOLD)], *map(lines, points)], colour)
+    """Fits 80 columns for one name's runs, so counts appear only where cases are missing."""
+    names = {point.name for point in points}
+    rows = []
+    for point in points:
+        time, run_id, run_name, estimate, interval, _ = wording.history_row(point)
+        missing = point.result and point.result.missing and f"{point.result.missing:,} missing"
+        named = [run_name] if len(names) > 1 else []
+        minute = time.rpartition(":")[0]
+        rows.append([minute, run_id, *named, estimate, wording.joined(interval, missing)])
+    headers = ["Time (UTC)", "Run", *(["Name"] if len(names) > 1 else []), "Estimate", "Interval"]
+    only_name = name(names.pop() or "") if len(names) == 1 else ""
+    title = wording.joined(wording.history_title(metric), only_name, counted(len(points), "run"))
+    errors = [_wrapped(f"{p.run_id}: {p.error}", indent=0, hanging=2) for p in points if p.error]
+    return _assemble([[_Line(title, _BOLD)], [_Line(table(headers, rows))], *errors], colour)
 
 
 def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
@@ -106,7 +110,8 @@ def _sources(evaluation: Evaluation) -> Iterator[_Line]:
 def _metrics(evaluation: Evaluation) -> Iterator[Iterable[_Line]]:
     if evaluation.metrics:
         yield _facts(wording.method_line(evaluation), indent=0, style=_DIM)
-    yield from map(_metric, evaluation.metrics)
+    for scopes in wording.by_metric(evaluation.metrics):
+        yield [line for metric in scopes for line in _metric(metric)]
 
 
 def _metric(metric: MetricResult) -> Iterator[_Line]:
@@ -118,18 +123,18 @@ def _metric(metric: MetricResult) -> Iterator[_Line]:
         yield from (_Line(label, _BOLD), _Line(f"  {figure}", _BOLD))
     yield _Line(f"  {wording.counts(metric)}")
     yield from _facts(wording.sides(metric))
-    yield from _facts(wording.joined(wording.kind(metric), wording.evidence(metric)), style=_DIM)
+    kind = metric.scope == wording.GLOBAL and wording.kind(metric)
+    yield from _facts(wording.joined(kind, wording.evidence(metric)), style=_DIM)
 
 
 def _clusters(clusters: Sequence[ClusterDetail]) -> Iterator[list[_Line]]:
-    for _, group in groupby(clusters, lambda cluster: cluster.metric):
-        listed = list(group)
+    for listed in wording.by_metric(clusters):
         lines = [_Line(wording.clusters_title(listed[0]), _BOLD)]
         for cluster in listed:
             grouped = cluster.group_id is not None
             if grouped:
                 figure = wording.cluster_figure(cluster)
-                lines.append(_Line(f"  {wording.cluster_name(cluster)}  {figure}", _BOLD))
+                lines.append(_Line(f"  {name(cluster.group_id)}  {figure}", _BOLD))
             indent = 4 if grouped else 2
             for case in cluster.cases:
                 figure = wording.case_figure(case, cluster)

@@ -1,11 +1,10 @@
 """The few words that open a report, and the order in which its rules follow."""
 
-from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from clustergate.model.formatting import counted
-from clustergate.model.results import Decision, Evaluation
+from clustergate.model.results import ClusterDetail, Decision, Evaluation
 from clustergate.model.states import EXIT_CODES, Action, State
 from clustergate.report import wording
 
@@ -16,19 +15,22 @@ class Look(NamedTuple):
     """How a state reads where colour cannot be relied on."""
 
     symbol: str
+    emoji: str
     words: str
     tone: str
 
 
 # From the gravest down.
 LOOKS: dict[str, Look] = {
-    ERROR: Look("!", "error", "fail"),
-    State.FAIL: Look("✕", "failed", "fail"),
-    State.MANUAL_REVIEW: Look("!", "needs review", "review"),
-    State.INSUFFICIENT_EVIDENCE: Look("?", "not enough evidence", "open"),
-    State.PASS: Look("✓", "passed", "pass"),
+    ERROR: Look("!", "🛑", "error", "fail"),
+    State.FAIL: Look("✕", "❌", "failed", "fail"),
+    State.MANUAL_REVIEW: Look("!", "✋", "needs review", "review"),
+    State.INSUFFICIENT_EVIDENCE: Look("?", "❓", "not enough evidence", "open"),
+    State.PASS: Look("✓", "✅", "passed", "pass"),
 }
-NEUTRAL = Look("", "", "plain")
+_WARNING = Look("!", "⚠️", "warning", "open")
+_NEUTRAL = Look("", "📊", "", "plain")
+_BLOCKERS_NAMED = 3
 _BLOCKED = {
     State.FAIL: "Blocked: a rule failed",
     State.MANUAL_REVIEW: "Blocked: a person must review",
@@ -39,7 +41,7 @@ _BLOCKED = {
 class Verdict(NamedTuple):
     headline: str
     detail: str
-    look: Look = NEUTRAL
+    look: Look = _NEUTRAL
     gate_line: str = ""
 
 
@@ -55,7 +57,7 @@ def verdict(evaluation: Evaluation) -> Verdict:
     if all(decision.state == State.PASS for decision in evaluation.decisions):
         headline = "Allowed, with rules skipped" if evaluation.skipped_rules else "Allowed"
         return Verdict(headline, detail, LOOKS[State.PASS], gate_line)
-    return Verdict("Allowed, with warnings", detail, Look("!", "", "open"), gate_line)
+    return Verdict("Allowed, with warnings", detail, _WARNING, gate_line)
 
 
 def failure_verdict(exit_code: int) -> Verdict:
@@ -69,17 +71,15 @@ def plan_verdict(evaluation: Evaluation, open_rules: int) -> Verdict:
 
 
 def rule_tally(evaluation: Evaluation) -> str:
-    """`3 rules: 1 failed · 2 passed`."""
-    states, skipped = [d.state for d in evaluation.decisions], len(evaluation.skipped_rules)
-    parts = wording.joined(tally(states), skipped and f"{skipped:,} skipped")
-    return f"{counted(len(states) + skipped, 'rule')}: {parts}"
-
-
-def tally(states: Iterable[str]) -> str:
-    counts = Counter(states)
-    phrases = {State.MANUAL_REVIEW: "for review", State.INSUFFICIENT_EVIDENCE: "unsettled"}
-    words = {state: look.words for state, look in LOOKS.items()} | phrases
-    return wording.joined(*(f"{counts[s]:,} {words[s]}" for s in LOOKS if counts[s]))
+    """`Blocking: latency, label-floor · 3 of 5 rules passed`."""
+    decisions, skipped = evaluation.decisions, len(evaluation.skipped_rules)
+    blockers = [wording.scoped(d.rule_id, d.scope) for d in gravest_first(decisions) if d.blocks]
+    passed = sum(decision.state == State.PASS for decision in decisions)
+    return wording.joined(
+        blockers and f"Blocking: {wording.first_of(blockers[:_BLOCKERS_NAMED], len(blockers))}",
+        f"{passed:,} of {counted(len(decisions), 'rule')} passed",
+        skipped and f"{skipped:,} skipped",
+    )
 
 
 def gravest_first(decisions: Iterable[Decision]) -> list[Decision]:
@@ -88,3 +88,10 @@ def gravest_first(decisions: Iterable[Decision]) -> list[Decision]:
     return sorted(
         decisions, key=lambda decision: (not decision.blocks, order.index(decision.state))
     )
+
+
+def blocking_first(
+    clusters: Iterable[ClusterDetail], decisions: Iterable[Decision]
+) -> list[ClusterDetail]:
+    blocking = {decision.metric for decision in decisions if decision.blocks}
+    return sorted(clusters, key=lambda cluster: cluster.metric not in blocking)

@@ -2,11 +2,17 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, TypeVar
 
-from clustergate.model.formatting import counted, format_interval, format_threshold, format_value
+from clustergate.model.formatting import (
+    counted,
+    format_interval,
+    format_threshold,
+    format_value,
+    is_share,
+)
 from clustergate.model.policy import Policy, Rule
 from clustergate.model.results import (
     CaseDetail,
@@ -40,11 +46,17 @@ _LONGEST_PAYLOAD = 500
 # Only our own keys, options and commands count as code, so that users' backticks stay text.
 _KEYS = "|".join([*Policy.model_fields, *Rule.model_fields, "range", "time_order", "group_id"])
 _CODE = re.compile(rf"`((?:{_KEYS})(?:: [\w.]+)?|--[a-z-]+|clustergate [a-z]+)`")
+_OfMetric = TypeVar("_OfMetric", MetricResult, ClusterDetail)
 
 
 def joined(*parts: object) -> str:
     """The parts that are present, separated by dots."""
     return SEPARATOR.join(str(part) for part in parts if part)
+
+
+def first_of(shown: Sequence[str], total: int) -> str:
+    """`a, b and 3 more`."""
+    return ", ".join(shown) + (f" and {total - len(shown):,} more" if total > len(shown) else "")
 
 
 def gate_line(action: str, exit_code: int) -> str:
@@ -92,8 +104,7 @@ def unpaired(pairing: Pairing) -> list[str]:
         ("baseline", pairing.baseline_only, pairing.baseline_only_ids),
     )
     return [
-        f"{counted(count, 'case')} only in the {role}: {', '.join(map(name, ids))}"
-        + (f" and {count - len(ids):,} more" if count > len(ids) else "")
+        f"{counted(count, 'case')} only in the {role}: {first_of(list(map(name, ids)), count)}"
         for role, count, ids in sides
         if count
     ]
@@ -239,19 +250,22 @@ def history_row(point: HistoryPoint) -> tuple[str, ...]:
     return *run, estimate(point.result), interval(point.result), counts(point.result)
 
 
+def by_metric(items: Iterable[_OfMetric]) -> list[list[_OfMetric]]:
+    groups: dict[str, list[_OfMetric]] = {}
+    for item in items:
+        groups.setdefault(item.metric, []).append(item)
+    return list(groups.values())
+
+
 def clusters_title(first: ClusterDetail) -> str:
     unit = "cases" if first.group_id is None and first.size == 1 else "clusters"
     return f"{'Most regressed' if first.difference else 'Worst'} {unit} by {name(first.metric)}"
 
 
-def cluster_name(cluster: ClusterDetail) -> str:
-    ungrouped = cluster.group_id is None and cluster.cases
-    return name(cluster.cases[0].id if ungrouped else cluster.group_id)
-
-
 def cluster_figure(cluster: ClusterDetail) -> str:
     mean = format_value(cluster.mean, cluster.kind, cluster.difference)
-    return joined("missing" if cluster.mean is None else mean, counted(cluster.size, "case"))
+    figure = "missing" if cluster.mean is None else f"mean {mean}"
+    return joined(figure, counted(cluster.size, "case"))
 
 
 def case_figure(case: CaseDetail, cluster: ClusterDetail) -> str:
@@ -259,8 +273,8 @@ def case_figure(case: CaseDetail, cluster: ClusterDetail) -> str:
         if value is None:
             return "missing"
         if cluster.kind == "rate" and value in (0, 1):
-            return "pass" if value else "fail"
-        return format_value(value, cluster.kind)
+            return "true" if value else "false"  # Not pass and fail: true may mean a leak.
+        return format_value(value, cluster.kind) if is_share(cluster.kind) else f"{value:.6g}"
 
     own = score(case.value)
     return f"{own}, was {score(case.baseline_value)}" if cluster.difference else own
