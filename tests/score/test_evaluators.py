@@ -3,6 +3,7 @@ import pytest
 from clustergate.model.config import Contains, ExactMatch, Ranking, Regex
 from clustergate.model.errors import InputError
 from clustergate.score.evaluators import read_labels, score
+from clustergate.score.fields import Cell
 
 
 def verdict(evaluator, output, expected=None):
@@ -23,6 +24,13 @@ def verdict(evaluator, output, expected=None):
         ({}, True, 1, False),
         ({}, {"a": [0]}, {"a": [False]}, False),
         ({}, "4", 4, False),
+        ({}, 4, "4", False),
+        ({}, 4, Cell("4"), True),
+        ({}, "4", Cell("4"), True),
+        ({}, 7, Cell("007"), False),
+        ({}, True, Cell("TRUE"), True),
+        ({}, None, Cell("null"), False),
+        ({"field": "label"}, {"label": "a"}, Cell('{"label": "a"}'), True),
         ({}, False, False, True),
         ({}, 0, 0, True),
         ({}, None, "x", False),
@@ -85,7 +93,15 @@ def test_regex(settings, output, passes):
 
 @pytest.mark.parametrize(
     ("expected", "value"),
-    [({"docs": ["b"]}, 0.5), ({"b": 2}, 0.5), ({"b": 0}, 0), ([], None), ({"docs": None}, None)],
+    [
+        ({"docs": ["b"]}, 0.5),
+        (Cell('["b"]'), 0.5),
+        (Cell("b"), 0.5),
+        ({"b": 2}, 0.5),
+        ({"b": 0}, 0),
+        ([], None),
+        ({"docs": None}, None),
+    ],
 )
 def test_relevance_labels_stand_in_the_same_field_or_alone(expected, value):
     assert verdict(Ranking(type="mrr", field="docs"), {"docs": ["a", "b"]}, expected) == value

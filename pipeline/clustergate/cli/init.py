@@ -19,7 +19,7 @@ _NEXT_STEPS = (
 @command("json")
 def init(
     output: Output,
-    folder: Annotated[str, Argument(metavar="[DIR]", help="Where to write it.")] = ".",
+    folder: Annotated[str, Argument(metavar="DIR", help="Where to write it.")] = ".",
 ) -> int:
     """Write a worked example that is ready to run. No file is overwritten.
 

@@ -34,7 +34,7 @@ def run(
 
     Examples:
       clustergate run
-      clustergate run --config candidate.yaml --policy compare.yaml --baseline latest
+      clustergate run --policy compare.yaml --baseline released
       clustergate run --resume latest
     """
     from clustergate import api

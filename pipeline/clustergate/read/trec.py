@@ -8,26 +8,26 @@ import polars as pl
 from clustergate.model.errors import InputError, quoted
 from clustergate.model.options import PathLike
 from clustergate.read.files import read_text, reading
+from clustergate.read.mapping.cells import repeated_rows
 
 _RUN_LINE = "QUERY Q0 DOCUMENT RANK SCORE TAG"
 _LABEL_LINE = "QUERY 0 DOCUMENT GRADE"
-_WIDTH = pl.col("fields").list.len()
+_FIELDS = pl.col("fields")
 
 
 def read_ranking(path: PathLike) -> pl.DataFrame:
     """`query`, `document` and `rank`. Scores set the rank, whatever the file's own ranks say."""
-    rows = _read_fields(path, _RUN_LINE, _WIDTH >= 6, {"score": 4})
+    rows = _read_fields(path, _RUN_LINE, _FIELDS.list.len() >= 6, {"score": 4})
     # trec_eval keeps scores in single precision, and breaks ties by document, last first.
     rows = _with_numbers(path, rows, "score", pl.Float64(), "a number").cast({"score": pl.Float32})
     _refuse_repeats(path, rows, "A run lists a document once, and a file holds one run.")
-    return rows.sort("score", "document", descending=True).select(
-        "query", "document", rank=pl.int_range(1, pl.len() + 1).over("query")
-    )
+    rank = pl.struct("score", "document").rank("ordinal", descending=True).over("query")
+    return rows.select("query", "document", rank=rank)
 
 
 def read_qrels(path: PathLike) -> pl.DataFrame:
     """`query`, `document` and `grade`."""
-    rows = _read_fields(path, _LABEL_LINE, _WIDTH == 4, {"grade": 3})
+    rows = _read_fields(path, _LABEL_LINE, _FIELDS.list.len() == 4, {"grade": 3})
     rows = _with_numbers(path, rows, "grade", pl.Int64(), "a whole number")
     rows = rows.unique(["query", "document", "grade"], keep="first", maintain_order=True)
     _refuse_repeats(path, rows, "Its grades differ: keep one.")
@@ -37,20 +37,26 @@ def read_qrels(path: PathLike) -> pl.DataFrame:
 def _read_fields(path: PathLike, form: str, fits: pl.Expr, more: Mapping[str, int]) -> pl.DataFrame:
     with reading(Path(path)):
         text = read_text(Path(path))
-    lines = pl.read_lines(text.replace(b"\t", b" "), row_index_name="number", row_index_offset=1)
-    fields = pl.col("fields")
-    rows = lines.with_columns(
-        fields=pl.col("line").str.split(" ").list.filter(pl.element() != "")
-    ).filter(~fields.list.first().str.starts_with("#"))
+    lines = pl.scan_lines(text.replace(b"\t", b" "), row_index_name="number", row_index_offset=1)
+    places = {"query": 0, "document": 2, **more}
+    rows = (
+        lines.with_columns(fields=pl.col("line").str.split(" ").list.filter(pl.element() != ""))
+        .select(
+            "number",
+            misfit=pl.when(~fits).then("line"),
+            **{name: _FIELDS.list.get(at, null_on_oob=True) for name, at in places.items()},
+        )
+        .filter(~pl.col("query").str.starts_with("#"))
+        .collect(engine="streaming")
+    )
     if rows.is_empty():
         raise InputError(f"{path} is empty. It needs lines of {form}.")
-    for number, line in rows.filter(~fits).select("number", "line").head(1).rows():
+    for number, line in rows.select("number", "misfit").drop_nulls().head(1).rows():
         raise InputError(
             f"{path}: line {number}: {quoted(line)} is not of the form {form}. Correct the line, "
             "or check that the source is the run and --qrels names its labels."
         )
-    places = {"query": 0, "document": 2, **more}
-    return rows.select("number", **{name: fields.list.get(at) for name, at in places.items()})
+    return rows.drop("misfit").rechunk()
 
 
 def _with_numbers(
@@ -64,7 +70,8 @@ def _with_numbers(
 
 
 def _refuse_repeats(path: PathLike, rows: pl.DataFrame, advice: str) -> None:
-    repeats = rows.filter(~pl.struct("query", "document").is_first_distinct())
+    sharing = rows[repeated_rows(rows, ["query", "document"])]
+    repeats = sharing.filter(~pl.struct("query", "document").is_first_distinct())
     for number, query, document in repeats.select("number", "query", "document").head(1).rows():
         raise InputError(
             f"{path}: line {number}: document {quoted(document)} appears again for query "

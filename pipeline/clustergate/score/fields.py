@@ -6,6 +6,16 @@ import msgspec
 import polars as pl
 
 
+class Cell(str):
+    """A spreadsheet's text, which may spell a number, a boolean, a list or an object."""
+
+    def spelled(self) -> Any:
+        try:
+            return msgspec.json.decode(self.lower() if self.isalpha() else str(self))
+        except (msgspec.DecodeError, RecursionError):
+            return str(self)
+
+
 def decoded(texts: pl.Series) -> list[Any]:
     decode = msgspec.json.Decoder().decode
     return [None if text is None else decode(text) for text in texts.to_list()]

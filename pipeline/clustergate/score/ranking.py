@@ -23,9 +23,10 @@ def rank_scores(
     `grade`. A query that retrieved nothing, or has no relevant document, scores 0.
     """
     # Only labelled documents add to a score, so every measure is a sum over the labels.
+    keys = ["query", "document"]
     judged = (
         labels.lazy()
-        .join(ranked.lazy(), on=["query", "document"], how="left")
+        .join(ranked.lazy().join(labels.lazy(), on=keys, how="semi"), on=keys, how="left")
         .with_columns(ideal_rank=_GRADE.rank("ordinal", descending=True).over("query"))
         .sort("query", "rank", "ideal_rank", nulls_last=True)
     )

@@ -48,4 +48,4 @@ def ranking(
 def _document(item: Any) -> str | None:
     """A document is named by its id, or by an object that has one."""
     name = item.get("id") if isinstance(item, dict) else item
-    return str(name) if type(name) in (str, int) else None
+    return str(name) if isinstance(name, str | int) else None

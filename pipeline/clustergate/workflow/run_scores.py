@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -10,18 +11,23 @@ from clustergate.model.cases import ERROR, ID, Run, excluded_column, fold
 from clustergate.model.config import LATENCY, Config, Judge
 from clustergate.model.declarations import MetricSpec
 from clustergate.model.errors import InputError, quoted
+from clustergate.read.files import ending
+from clustergate.read.formats import delimited
 from clustergate.score.evaluators import declared_metric, read_labels, score
-from clustergate.score.fields import decoded
+from clustergate.score.fields import Cell, decoded
 from clustergate.score.judges import read_verdicts
 from clustergate.workflow.run_suite import Suite
 
 # For each criterion, what each row is held against. None excludes the row.
 Labels = Mapping[str, list[Any]]
+_SPREADSHEETS = (*delimited.ENDINGS, ".xlsx")
 
 
 def suite_labels(suite: Suite, config: Config, need_expected: set[str]) -> Labels:
     """`need_expected` names the judges that cannot score a case without it."""
     expected, labels = decoded(suite.payloads["expected"]), {}
+    if ending(Path(config.dataset)) in _SPREADSHEETS:
+        expected = [Cell(value) if isinstance(value, str) else value for value in expected]
     for evaluator in config.evaluators:
         name = evaluator.column
         if isinstance(evaluator, Judge):

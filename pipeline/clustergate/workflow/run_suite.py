@@ -13,6 +13,7 @@ from clustergate.model.cases import (
     NEVER_RAN,
     REPLICATE,
     Run,
+    excluded_column,
     fold,
     is_structural,
 )
@@ -63,6 +64,7 @@ def read_suite(project: Project, options: Options) -> Suite:
         )
     # A results file may serve as a dataset, but its old results must not pass for new ones.
     made = {ERROR, LATENCY, *(fold(evaluator.column) for evaluator in config.evaluators)}
+    made |= {excluded_column(name) for name in made}
     rows = _without(_with_payloads(dataset, "input", "expected"), made).with_row_index(_CASE)
     own_columns = {column for column in rows.columns if not is_structural(column)}
     if LINE not in rows.columns:
