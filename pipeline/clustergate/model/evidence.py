@@ -41,6 +41,7 @@ class Counts:
     missing_fraction: float
     # With an observed case. In an independent suite, each case is one.
     clusters: int
+    # Whether the clusters differ in size, counting missing cases.
     uneven: bool
 
 

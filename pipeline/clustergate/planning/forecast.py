@@ -59,7 +59,8 @@ def _by_rescaling(sample: Sums, ratio: Ratio, request: Request, side: int, growt
         rescaled = Ratio(ratio.totals, ratio.sizes, counts)
         return next(means.widening_intervals(sample, rescaled, request)).bounds[side]
 
-    return Spread(bound(0.0), abs(bound(0.5) - bound(-0.5)))
+    half = means.stretch(sample) / 2
+    return Spread(bound(0.0), abs(bound(half) - bound(-half)))
 
 
 def _by_normal_law(estimator: Estimator, request: Request, side: int) -> BoundForecast:

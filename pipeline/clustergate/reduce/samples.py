@@ -61,10 +61,11 @@ class Selection:
         if self.baseline is not None:
             one_sided = self.own.excluded != self.baseline.excluded
             unseen = np.maximum.reduce([unseen, self.baseline.unseen, one_sided]) * self.eligible
-        sizes = np.ones(min(observed, 1), np.int64)
+        clusters, uneven = observed, False
         if self.clusters is not None:
-            sizes = np.bincount(_where(self.clusters, self.observed))
-            sizes = sizes[sizes > 0]
+            clusters = int(np.count_nonzero(np.bincount(_where(self.clusters, self.observed))))
+            sizes = np.bincount(_where(self.clusters, self.eligible))
+            uneven = bool(((sizes > 0) & (sizes < sizes.max(initial=0))).any())
         return Counts(
             observed=observed,
             missing=eligible - observed,
@@ -76,8 +77,8 @@ class Selection:
             ),
             # Rounded, so that exactly 15% is not judged above 0.15 by the order of a sum.
             missing_fraction=round(float(unseen.sum()) / max(eligible, 1), 12),
-            clusters=observed if self.clusters is None else len(sizes),
-            uneven=bool(observed and sizes.min() < sizes.max()),
+            clusters=clusters,
+            uneven=uneven,
         )
 
     def as_independent(self) -> "Selection":

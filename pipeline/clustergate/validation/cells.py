@@ -14,7 +14,7 @@ from clustergate.intervals.methods import Estimator, method_for
 from clustergate.model.intervals import Bounds, Request
 from clustergate.model.samples import Sums
 from clustergate.validation.grid import Control, Population, Role
-from clustergate.validation.pools import Pool, seeded
+from clustergate.validation.pools import Pool, pool_of, seeded
 
 _REQUEST = Request()
 # Widths need whole intervals, which cost far more than knowing whether one covers the truth.
@@ -42,7 +42,7 @@ class Cell:
 
 
 def run_cells(population: Population, suites: int, public_data: Path | None) -> list[Cell]:
-    pool = Pool(population, None if population.outcome else public_data)
+    pool = pool_of(population, None if population.outcome else public_data)
     return [_run_cell(population, pool, count, suites) for count in population.cluster_counts]
 
 

@@ -11,13 +11,14 @@ import polars as pl
 from clustergate.model.cases import GROUP, ID, REPLICATE, Run
 from clustergate.model.options import Options
 from clustergate.model.policy import Policy
-from clustergate.model.samples import Floats, Integers, Sample, Sums
+from clustergate.model.samples import Floats, Sample, Sums
 from clustergate.model.scopes import GLOBAL
 from clustergate.validation.grid import Population
 from clustergate.validation.outcomes import World
 from clustergate.validation.public import public_runs
 from clustergate.workflow.analysis import Subject
 from clustergate.workflow.evaluation import analyse
+from clustergate.workflow.measurement import Measurement
 
 _POOL_CLUSTERS = 30_000
 _METRIC = "score"
@@ -29,29 +30,13 @@ def seeded(*words: object) -> np.random.Generator:
 
 
 class Pool:
-    """Read, reduced and estimated by the same code as a user's results."""
+    """The observed clusters of a measurement."""
 
-    def __init__(self, population: Population, public_data: Path | None) -> None:
-        runs = (
-            _simulate(population) if public_data is None else public_runs(population, public_data)
-        )
-        metric: dict[str, Any] = {"id": _METRIC, **population.metric}
-        settings: dict[str, Any] = {"weighting": population.weighting}
-        if population.declares == "range":
-            metric["range"] = (0, max(float(run.cases[_METRIC].to_numpy().max()) for run in runs))
-        if population.declares == "max_group_size":
-            settings["max_group_size"] = runs[0].cases[GROUP].unique_counts().max()
-        review = {"id": "any", "metric": _METRIC, "requires_manual_review": True}
-        policy = Policy.model_validate({"metrics": [metric], "rules": [review], **settings})
-        analysis = analyse(runs[0], runs[1] if runs[1:] else None, policy, Options())
-        subject: Subject = "difference" if analysis.paired else "own"
-        measurement = analysis.measurement(analysis.catalog.metric(_METRIC), GLOBAL, subject)
-
+    def __init__(self, measurement: Measurement, max_change: float | None = None) -> None:
         assert measurement.estimate is not None
         self.truth = measurement.estimate
         self._selection = selection = measurement.selection
-        limited = population.declares == "max_group_change"
-        self.whole = selection.sample(None, measurement.largest_change() if limited else None)
+        self.whole = selection.sample(None, max_change)
         self.replicated = selection.own.replicates > 1
         observed = np.flatnonzero(selection.observed)
         clusters = observed if selection.clusters is None else selection.clusters[observed]
@@ -61,10 +46,7 @@ class Pool:
 
     def draw(self, rng: np.random.Generator, count: int) -> Sample:
         """A suite of `count` clusters, drawn with replacement."""
-        return self.suite(rng.integers(len(self._sizes), size=count))
-
-    def suite(self, drawn: Integers) -> Sample:
-        whole = self.whole
+        whole, drawn = self.whole, rng.integers(len(self._sizes), size=count)
         if isinstance(whole, Sums) and whole.value_range and not whole.placements:
             # A bounded mean's cluster reduces alike in any suite, so the pool's sums serve.
             return replace(whole, totals=whole.totals[drawn], sizes=whole.sizes[drawn])
@@ -76,6 +58,24 @@ class Pool:
         return replace(
             self._selection, own=own, baseline=next(iter(baseline), None), clusters=clusters
         ).sample()
+
+
+def pool_of(population: Population, public_data: Path | None) -> Pool:
+    """Read, reduced and estimated by the same code as a user's results."""
+    runs = public_runs(population, public_data) if public_data else _simulate(population)
+    metric: dict[str, Any] = {"id": _METRIC, **population.metric}
+    settings: dict[str, Any] = {"weighting": population.weighting}
+    if population.declares == "range":
+        metric["range"] = (0, max(float(run.cases[_METRIC].to_numpy().max()) for run in runs))
+    if population.declares == "max_group_size":
+        settings["max_group_size"] = runs[0].cases[GROUP].unique_counts().max()
+    review = {"id": "any", "metric": _METRIC, "requires_manual_review": True}
+    policy = Policy.model_validate({"metrics": [metric], "rules": [review], **settings})
+    analysis = analyse(runs[0], runs[1] if runs[1:] else None, policy, Options())
+    subject: Subject = "difference" if analysis.paired else "own"
+    measurement = analysis.measurement(analysis.catalog.metric(_METRIC), GLOBAL, subject)
+    limited = population.declares == "max_group_change"
+    return Pool(measurement, measurement.largest_change() if limited else None)
 
 
 def _simulate(population: Population) -> list[Run]:

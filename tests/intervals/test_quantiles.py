@@ -1,0 +1,93 @@
+import math
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+from tests import reference
+
+from clustergate.intervals.guard import Guard
+from clustergate.intervals.methods import Estimator
+from clustergate.intervals.ratio import Ratio
+from clustergate.model.intervals import Request
+from clustergate.model.samples import Values
+
+
+def latencies(seed, clusters, largest=5):
+    rng = np.random.default_rng(seed)
+    owners = np.repeat(np.arange(clusters), rng.integers(1, largest + 1, clusters))
+    own = np.exp(rng.normal(size=clusters)[owners] / 2 + rng.normal(size=len(owners)) / 2)
+    return own, own * rng.lognormal(0, 0.3, len(owners)), owners
+
+
+@given(st.integers(1, 400), st.sampled_from([0.05, 0.07, 0.5, 0.9, 0.95]))
+def test_an_independent_quantile_has_the_binomial_order_statistics(count, quantile):
+    values = np.random.default_rng(count).normal(size=count)
+    estimator = Estimator(Values(values=values, clusters=None, quantile=quantile))
+    low, high = stats.quantile_test(values, p=quantile).confidence_interval(0.95)
+    expected = (np.nan_to_num(low, nan=-math.inf), np.nan_to_num(high, nan=math.inf))
+    assert estimator.interval(Request()).bounds == expected
+    assert estimator.estimate == np.sort(values)[-(-round(100 * quantile) * count // 100) - 1]
+
+
+@pytest.mark.parametrize("by_cluster", [False, True])
+@pytest.mark.parametrize("decimals", [0, 6])
+def test_a_clustered_quantile_inverts_the_guard_at_every_value(by_cluster, decimals):
+    own, _, owners = latencies(0, 40)
+    own, sizes = own.round(decimals), np.bincount(owners) * 1.0
+    shares = {}
+    for x in np.unique(own):
+        below = np.bincount(owners, own <= x)
+        ratio = Ratio.of(below / sizes, sizes / sizes) if by_cluster else Ratio.of(below, sizes)
+        shares[x] = (ratio.estimate, *Guard(ratio).bounds((0, 1), 0.025))
+    estimate, upper, lower = (min(x for x in shares if shares[x][i] >= 0.6) for i in range(3))
+    estimator = Estimator(Values(values=own, clusters=owners, quantile=0.6, by_cluster=by_cluster))
+    assert (estimator.estimate, *estimator.interval(Request()).bounds) == (estimate, lower, upper)
+
+
+def test_p95_has_no_upper_bound_at_twenty_clusters():
+    own, baseline, owners = latencies(1, 20)
+    for other in (None, baseline):
+        sample = Values(values=own, baseline=other, clusters=owners, quantile=0.95)
+        assert Estimator(sample).interval(Request()).bounds.upper == math.inf
+
+
+@pytest.mark.parametrize(
+    ("clusters", "largest", "quantile", "by_cluster"),
+    [(30, 5, 0.5, False), (30, 5, 0.3, True), (600, 1, 0.5, False), (450, 2, 0.8, True)],
+)
+def test_a_difference_of_quantiles_matches_unmerged_weights(
+    clusters, largest, quantile, by_cluster
+):
+    own, baseline, owners = latencies(2, clusters, largest)
+    sample = Values(
+        values=own,
+        baseline=baseline,
+        clusters=None if largest == 1 else owners,
+        quantile=quantile,
+        by_cluster=by_cluster,
+        floor=0.0,
+    )
+    expected = reference.quantile_difference(own, baseline, owners, quantile, 0.0, by_cluster)
+    found = Estimator(sample).interval(Request(resamples=19_999)).bounds
+    assert found == pytest.approx(expected, abs=0.03 * (expected[1] - expected[0]))
+
+
+def test_a_difference_of_quantiles_widens_in_stages_and_ignores_row_order():
+    own, baseline, owners = latencies(3, 50)
+    order = np.random.default_rng(0).permutation(len(own))
+    stages, shuffled = (
+        list(
+            Estimator(
+                Values(values=own[o], baseline=baseline[o], clusters=owners[o], quantile=0.5)
+            ).widening_intervals(Request())
+        )
+        for o in (slice(None), order)
+    )
+    assert stages == shuffled
+    assert len(stages) > 2
+    assert stages[-1].resamples == 9_999
+    for inner, outer in pairwise(stage.bounds for stage in stages):
+        assert outer.lower <= inner.lower and inner.upper <= outer.upper
