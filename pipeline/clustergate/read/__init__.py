@@ -1,0 +1,1 @@
+"""Results, policies and configurations, from files and frames."""

@@ -1,0 +1,1 @@
+"""A file per format, each ending in a raw `Table`."""

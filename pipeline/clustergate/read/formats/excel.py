@@ -1,0 +1,111 @@
+"""Excel workbooks. The sheets that name an id column hold the cases."""
+
+import re
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from clustergate.model.cases import fold
+from clustergate.model.declarations import Columns
+from clustergate.model.errors import InputError, listed
+from clustergate.model.options import Options
+from clustergate.read import limits
+from clustergate.read.files import damaged
+from clustergate.read.formats import sheets
+from clustergate.read.table import Table, combine
+
+if TYPE_CHECKING:
+    from fastexcel import ExcelReader
+
+    from clustergate.read.formats.archives import Archive
+
+_SHEET = "sheet"
+_CELL_ADDRESS = re.compile(rb'<(?:\w+:)?c r="([A-Z]+\d+)"[^>/]*>')
+
+
+def is_workbook(archive: "Archive") -> bool:
+    return any(name.startswith("xl/workbook.") for name in archive.members)
+
+
+def check_workbook(archive: "Archive", path: Path) -> None:
+    """The Excel library trusts sizes, and holds every cell up to the furthest one."""
+    for name in archive.members:
+        addresses = pl.Series(_CELL_ADDRESS.findall(archive.read(name)), dtype=pl.Binary)
+        if addresses.is_empty():
+            continue
+        letters = addresses.cast(pl.String).str.strip_chars_end("0123456789").unique()
+        numbers = addresses.cast(pl.String).str.extract(r"(\d+)").cast(pl.Float64)
+        last_column = max(letters, key=lambda text: (len(text), text))
+        width = sum((ord(c) - 64) * 26**power for power, c in enumerate(reversed(last_column)))
+        if (numbers * width > limits.SHEET_CELLS).any():
+            raise InputError(
+                f"{path}: a sheet reaches column {last_column} and spans more than "
+                f"{limits.SHEET_CELLS:,} cells, the limit. Clear stray cells, or save it as CSV."
+            )
+
+
+def read_excel(path: Path, options: Options) -> Table:
+    try:
+        import fastexcel
+    except ImportError:
+        raise InputError(
+            f"{path}: reading Excel needs an extra. Run: pip install 'clustergate[excel]'"
+        ) from None
+    try:
+        return _read_book(fastexcel.read_excel(path.read_bytes()), path, options)
+    except fastexcel.FastExcelError as error:
+        raise damaged(path, error) from None
+
+
+def _read_book(book: "ExcelReader", path: Path, options: Options) -> Table:
+    columns = options.columns
+    tops = {name: top for name in book.sheet_names if (top := _top_rows(book, name))}
+    if not tops:
+        raise InputError(f"{path}: the workbook is empty. Check the job that writes it.")
+    headers = {}
+    for name, top in tops.items():
+        found = (n for n, row in enumerate(top) if sheets.names_id(row, columns, n > 0))
+        if (position := next(found, None)) is not None:
+            headers[name] = position
+    if not headers:
+        name, top = next(iter(tops.items()))
+        headers = {name: sheets.likely_header(top)}
+    tables = {
+        name: _read_sheet(book, name, position, tops[name][position], path, columns)
+        for name, position in headers.items()
+    }
+    if len(tables) == 1:
+        return next(iter(tables.values()))
+    if not any(fold(column) == _SHEET for column, _ in options.where):
+        raise InputError(
+            f"{path}: the sheets {listed(tables)} all hold cases. Choose one with --where "
+            f"{shlex.quote(f'{_SHEET}={next(iter(tables))}')}."
+        )
+    return combine(tables, str(path), _SHEET)
+
+
+def _top_rows(book: "ExcelReader", name: str) -> list[tuple[str, ...]]:
+    sheet = book.load_sheet(
+        name, header_row=None, skip_rows=0, n_rows=sheets.TITLE_ROWS, dtypes="string"
+    )
+    return sheet.to_polars().fill_null("").rows() if sheet.visible == "visible" else []
+
+
+def _read_sheet(
+    book: "ExcelReader",
+    name: str,
+    position: int,
+    header: tuple[str, ...],
+    path: Path,
+    columns: Columns,
+) -> Table:
+    # Every row takes part in choosing a column's type, or a late word would become a null.
+    body = book.load_sheet(
+        name, header_row=None, skip_rows=position + 1, schema_sample_rows=None
+    ).to_polars()
+    lines = pl.int_range(body.height, dtype=pl.UInt32, eager=True) + (position + 2)
+    table = sheets.from_sheet(header, body, lines, str(path), columns)
+    sheets.refuse_summary_row(table)
+    return table

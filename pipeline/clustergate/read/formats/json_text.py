@@ -1,0 +1,100 @@
+"""JSON and JSONL text to Python values, with errors that name the line."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from typing import Any
+
+import msgspec
+
+from clustergate.model.errors import InputError, quoted
+
+Record = dict[str, Any]
+Batch = tuple[list[Record], Sequence[int]]
+# Small enough that a batch's Python objects stay in the processor's cache.
+_BATCH_BYTES = 2**20
+_ESCAPED_SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]")
+_ENCODER = msgspec.json.Encoder(
+    enc_hook=lambda value: value.tolist() if hasattr(value, "tolist") else str(value)
+)
+
+
+@lru_cache(maxsize=16)
+def _decoder(shape: Any) -> msgspec.json.Decoder[Any]:
+    return msgspec.json.Decoder(shape)
+
+
+def encode(value: object) -> str:
+    return _ENCODER.encode(value).decode()
+
+
+def decode(data: bytes, origin: str, shape: Any = Any, first_line: int = 1) -> Any:
+    """One JSON value. A TypedDict `shape` lets the parser skip other keys; it checks nothing."""
+    try:
+        return _decoder(shape).decode(data)
+    except (msgspec.DecodeError, RecursionError, UnicodeDecodeError):
+        return _decode_as_python_writes(data, origin, first_line)
+
+
+def _decode_as_python_writes(data: bytes, origin: str, first_line: int) -> Any:
+    """Python's parser takes NaN and half an emoji, and says where a fault lies."""
+    try:
+        value = json.loads(data, strict=False)
+        if _ESCAPED_SURROGATE.search(data):
+            return json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+        return value
+    except json.JSONDecodeError as error:
+        text = error.doc.rstrip()
+        line = first_line + text.count("\n", 0, error.pos)
+        if error.pos >= len(text) or error.msg.startswith("Unterminated"):
+            problem = "the JSON is cut short. Finish the job that writes it, or copy it again"
+        else:
+            near = quoted(text[error.pos : error.pos + 20])
+            problem = f"not valid JSON at column {error.colno}, {near}: {error.msg}. Correct it"
+    except RecursionError:
+        line = first_line
+        problem = "JSON nested past the limit of about 1,000 levels. Flatten or remove that value"
+    except ValueError as error:
+        line, problem = first_line, f"not valid JSON ({str(error).partition(':')[0]}). Correct it"
+    raise InputError(f"{origin}: line {line}: {problem}.")
+
+
+def batches(data: bytes, origin: str, shape: Any = Record) -> Iterator[Batch]:
+    """The objects of a JSONL text, some thousands at a time, with their line numbers."""
+    start, line = 0, 1
+    while start < len(data):
+        end = data.find(b"\n", start + _BATCH_BYTES) + 1 or len(data)
+        lines = data[start:end].removesuffix(b"\n").split(b"\n")
+        try:
+            batch: Batch = list(map(_decoder(shape).decode, lines)), range(line, line + len(lines))
+        except (msgspec.DecodeError, RecursionError):
+            batch = _line_by_line(lines, line, origin, shape)
+        yield batch
+        start, line = end, line + len(lines)
+
+
+def _line_by_line(lines: list[bytes], first: int, origin: str, shape: Any) -> Batch:
+    records, numbers = [], []
+    for number, line in enumerate(lines, first):
+        # Files joined end to end keep their byte-order marks.
+        if text := line.removeprefix(b"\xef\xbb\xbf").strip():
+            record = decode(text, origin, shape, number)
+            records.append(require_object(record, f"{origin}: line {number}"))
+            numbers.append(number)
+    return records, numbers
+
+
+def require_object(value: object, place: str) -> Record:
+    if not isinstance(value, dict):
+        raise InputError(
+            f"{place}: {quoted(encode(value))} is not a JSON object. Write each case as one, such "
+            'as {"id": "a", "passed": true}.'
+        )
+    return value
+
+
+def first_record(data: bytes, origin: str) -> Record:
+    start = len(data[:_BATCH_BYTES]) - len(data[:_BATCH_BYTES].lstrip())
+    lines = data[: data.find(b"\n", start) + 1 or len(data)].split(b"\n")
+    return next(iter(_line_by_line(lines, 1, origin, Record)[0]), {})

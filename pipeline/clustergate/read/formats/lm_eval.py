@@ -1,0 +1,210 @@
+"""lm-evaluation-harness: `samples_TASK_TIMESTAMP.jsonl`, with a row per document and filter."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import count, islice
+from pathlib import Path
+from typing import Any, TypedDict
+
+import polars as pl
+
+from clustergate.model.cases import ERROR, ID, NEVER_RAN, PAYLOADS, excluded_column, fold
+from clustergate.model.errors import InputError, listed, quoted
+from clustergate.model.options import Options
+from clustergate.read import limits
+from clustergate.read.files import later, read_text
+from clustergate.read.formats.json_text import Batch, Record, batches, decode, encode, first_record
+from clustergate.read.formats.records import from_records
+from clustergate.read.formats.tool_output import laid_out_by, score_name
+from clustergate.read.table import Table, combine, stack
+
+_TOOL = "lm-evaluation-harness"
+_STAMP = r"(?P<run>\d{4}-\d\d-\d\dT[\d.:-]*\d)"
+SAMPLES_FILE = re.compile(rf"samples_(?P<task>.+)_{_STAMP}\.jsonl(\.gz)?")
+_SUMMARY_FILE = re.compile(rf".+_{_STAMP}\.json")
+_PAYLOAD_KEYS = dict(zip(PAYLOADS, ("doc", "target", "filtered_resps"), strict=True))
+_READ_KEYS = ("doc_id", "doc", "filter", "metrics")
+_OTHER_KEYS = ("target", "arguments", "resps", "filtered_resps")
+_HASH_KEYS = ("doc_hash", "prompt_hash", "target_hash")
+_LABELS = ("task", "run", "doc_id", "doc", "filter")
+# The tool files a document's log-likelihood under `perplexity`, and exponentiates only the mean.
+_RENAMED = {"perplexity": "loglikelihood"}
+_SCORES = "scores"
+
+
+def is_sample(record: Record) -> bool:
+    return "doc_id" in record and "filtered_resps" in record
+
+
+def is_summary(document: Record) -> bool:
+    return isinstance(document.get("results"), dict) and {"configs", "versions"} <= document.keys()
+
+
+def read_samples(data: bytes, path: Path, options: Options) -> Table:
+    table, filters = _read_task(data, path, options)
+    return _name_metrics(table, filters)
+
+
+def read_beside_summary(path: Path, options: Options) -> Table:
+    """A results file holds only averages, so read the samples that share its timestamp."""
+    name = _SUMMARY_FILE.fullmatch(path.name)
+    beside = filter(
+        None, map(SAMPLES_FILE.fullmatch, sorted(p.name for p in path.parent.iterdir()))
+    )
+    files = [path.with_name(match[0]) for match in beside if name and match["run"] == name["run"]]
+    if not files:
+        raise InputError(
+            f"{path}: holds only the averages of {_TOOL}, and no samples lie beside it. Run "
+            "lm_eval with --log_samples, and give the folder or a samples_*.jsonl file."
+        )
+    return read_folder(path.parent, files, options)
+
+
+def read_folder(folder: Path, files: Sequence[Path], options: Options) -> Table:
+    """One run's tasks. A metric is excluded from the tasks that do not report it."""
+    files = _choose(folder, files, options)
+    tasks = {str(f.relative_to(folder)): _read_task(read_text(f), f, options) for f in files}
+    filters = {name for _, names in tasks.values() for name in names}
+    tables = {name: _name_metrics(table, filters) for name, (table, _) in tasks.items()}
+    reported = {name: _metric_columns(table) for name, table in tables.items()}
+    table = combine(tables, str(folder), "file")
+    frame = stack([table.frame, *_absent(table, files[0], options)])
+    for metric in dict.fromkeys(metric for names in reported.values() for metric in names):
+        lacking = [_name_part(Path(n), "task") for n in tables if metric not in reported[n]]
+        if lacking:
+            frame = frame.with_columns(pl.col("task").is_in(lacking).alias(excluded_column(metric)))
+    if table.payloads and frame.height > table.frame.height:
+        load, extra = table.payloads, frame.height - table.frame.height
+        table = replace(table, payloads=lambda: stack([found := load(), found.clear(extra)]))
+    return table.holding(frame)
+
+
+def _name_part(path: Path, part: str) -> str | None:
+    match = SAMPLES_FILE.fullmatch(path.name)
+    return match[part] if match else None
+
+
+def _passes(column: str, value: object, options: Options) -> bool:
+    return all(value == wanted.strip() for name, wanted in options.where if fold(name) == column)
+
+
+def _choose(folder: Path, files: Sequence[Path], options: Options) -> Sequence[Path]:
+    for part in ("run", "task"):
+        values = sorted({str(_name_part(file, part)) for file in files})
+        files = [file for file in files if _passes(part, _name_part(file, part), options)]
+        if not files:
+            raise InputError(f"{folder}: --where matches no {part}. Choose from {listed(values)}.")
+    runs = sorted({str(_name_part(file, "run")) for file in files})
+    if len(runs) > 1:
+        raise InputError(
+            f"{folder}: holds {len(runs)} runs of {_TOOL}: {listed(runs)}. The column 'run' tells "
+            f"them apart: choose one with --where run={runs[-1]}."
+        )
+    return files
+
+
+def _read_task(data: bytes, path: Path, options: Options) -> tuple[Table, list[str]]:
+    """A row per document with its scores as `scores.METRIC,FILTER`, and the filters seen."""
+    origin, task = str(path), _name_part(path, "task")
+    documents: dict[tuple[Any, int], Record] = {}
+    lines, copies, seen = [], dict[tuple[Any, str], int](), dict[str, None]()
+    with laid_out_by(_TOOL, origin):
+        for sample, line in _samples(data, origin):
+            doc_id, name = sample["doc_id"], sample.get("filter", "none")
+            seen[name] = None
+            if not _passes("filter", name, options):
+                continue
+            # A document that repeats under one filter stays a repeat, to be refused by its id.
+            copy = copies[doc_id, name] = copies.get((doc_id, name), 0) + 1
+            if (doc_id, copy) not in documents:
+                case = f"{task}/{doc_id}" if task else doc_id
+                documents[doc_id, copy] = {ID: case, "doc_id": doc_id, "doc": sample.get("doc")}
+                lines.append(line)
+            for metric in _metrics_of(sample):
+                documents[doc_id, copy][f"{_SCORES}.{metric},{name}"] = sample.get(metric)
+    filters = [name for name in seen if _passes("filter", name, options)]
+    if not filters:
+        raise InputError(f"{path}: --where matches no filter. Choose from {listed(seen)}.")
+    batch: Batch = list(documents.values()), lines
+    table = from_records([batch], origin, options.columns)
+    known = {
+        "task": task,
+        "run": _name_part(path, "run"),
+        "filter": filters[0] if len(filters) == 1 else None,
+    }
+    frame = table.frame.with_columns(**{k: pl.lit(v) for k, v in known.items() if v})
+    labels = [name for name in frame.columns if name.partition(".")[0] in _LABELS]
+    payloads = later(path, lambda: _payloads(path, set(lines)))
+    return replace(table, frame=frame, payloads=payloads).labelling(*labels), filters
+
+
+def _metrics_of(sample: Record) -> Iterable[str]:
+    """Older releases have no `metrics` key, so there any other key is one."""
+    if "metrics" in sample:
+        return list(sample["metrics"])
+    return [key for key in sample if key not in (*_READ_KEYS, *_OTHER_KEYS, *_HASH_KEYS)]
+
+
+def _only(keys: Iterable[str]) -> Any:
+    return TypedDict("Sample", dict.fromkeys(keys, Any), total=False)  # type: ignore[operator]
+
+
+def _samples(data: bytes, origin: str) -> Iterator[tuple[Record, int]]:
+    """Prompts and responses are most of the file, and the parser skips them."""
+    first = first_record(data, origin)
+    metrics = set(_metrics_of(first))
+    shape = _only([*_READ_KEYS, *sorted(metrics)]) if "metrics" in first else Record
+    whole_lines: list[bytes] = []
+    for samples, lines in batches(data, origin, shape):
+        for sample, line in zip(samples, lines, strict=True):
+            if not metrics.issuperset(sample.get("metrics", ())):
+                whole_lines = whole_lines or data.split(b"\n")
+                sample = decode(whole_lines[line - 1], origin)
+            yield sample, line
+
+
+def _payloads(path: Path, lines: set[int]) -> pl.DataFrame:
+    rows = [
+        [encode(sample.get(key)) for key in _PAYLOAD_KEYS.values()]
+        for batch in batches(read_text(path), str(path), _only(_PAYLOAD_KEYS.values()))
+        for sample, line in zip(*batch, strict=True)
+        if line in lines
+    ]
+    return pl.DataFrame(rows, dict.fromkeys(PAYLOADS, pl.String), orient="row")
+
+
+def _name_metrics(table: Table, filters: Collection[str]) -> Table:
+    """`exact_match` under one filter, and `exact_match,strict-match` among several."""
+
+    def name(column: str) -> str:
+        if not column.startswith(f"{_SCORES}."):
+            return column
+        metric, _, filter_name = column.removeprefix(f"{_SCORES}.").rpartition(",")
+        metric = _RENAMED.get(metric, metric)
+        return f"{metric},{filter_name}" if len(filters) > 1 else score_name(metric, _LABELS)
+
+    return table.holding(table.frame.rename(name))
+
+
+def _metric_columns(table: Table) -> list[str]:
+    return [name for name in table.own_columns() if name != ID and name not in table.labels]
+
+
+def _absent(table: Table, file: Path, options: Options) -> Iterator[pl.DataFrame]:
+    """The documents that the run's results file counts and its samples lack."""
+    run = _name_part(file, "run")
+    summary = next(file.parent.glob(f"*_{run}.json"), None)
+    if summary is None:
+        return
+    with laid_out_by(_TOOL, str(summary)):
+        counts = decode(read_text(summary), str(summary)).get("n-samples", {})
+        present = table.frame.select("task", "doc_id").rows_by_key("task")
+        for task, sizes in counts.items():
+            found = {doc_id for (doc_id,) in present.get(task, ())}
+            short = sizes["effective"] - len(found)
+            if short > limits.ABSENT_ROWS:
+                raise InputError(f"{summary}: {short:,} samples of {quoted(task)} are absent.")
+            if short > 0 and _passes("task", task, options):
+                ids = islice((f"{task}/{n}" for n in count() if n not in found), short)
+                yield pl.DataFrame({ID: list(ids), "task": task, "run": run, ERROR: NEVER_RAN})

@@ -1,0 +1,145 @@
+"""Python dicts to a table: nested keys are joined with dots, and no scalar is lost."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import chain, repeat
+from types import NoneType
+from typing import Any
+
+import polars as pl
+
+from clustergate.model.cases import LINE, PAYLOADS, fold
+from clustergate.model.declarations import Columns
+from clustergate.model.errors import InputError, quoted
+from clustergate.read import limits
+from clustergate.read.formats.json_text import Batch, Record, encode
+from clustergate.read.table import Table, check_width, key_names, left_out, stack, tidy_names
+
+_DTYPES = {bool: pl.Boolean, int: pl.Int64, float: pl.Float64, str: pl.String}
+_NESTED_TYPES = {dict, list}
+# Stands for a list or object in a column of scalars, so that a rule on it names the line.
+_NESTED = "(a list or object)"
+_EMPTY: Record = {}
+
+
+def from_records(
+    batches: Iterable[Batch], origin: str, columns: Columns, line_unit: str = "line"
+) -> Table:
+    """One table from batches of records. A key counts on whichever row it first appears."""
+    flattener = _Flattener(origin, key_names(columns))
+    frames, lines = [], []
+    for records, numbers in batches:
+        if records:
+            frames.append(flattener.flatten(records))
+            lines.append(pl.Series(LINE, numbers, pl.UInt32))
+    if not frames:
+        return Table(frame=pl.DataFrame(), origin=origin)
+    frame = pl.DataFrame([column for column in stack(frames) if flattener.keeps(column.name)])
+    frame.columns = tidy_names(frame.columns, origin)
+    payloads = frame.select(name for name in PAYLOADS if name in frame.columns)
+    return Table(
+        frame=pl.DataFrame([*frame.drop(payloads.columns), pl.concat(lines)]),
+        origin=origin,
+        line_unit=line_unit,
+        payloads=(lambda: payloads) if payloads.width else None,
+    ).noting(*left_out(flattener.left_out()))
+
+
+def numbered(records: list[Record]) -> list[Batch]:
+    """Records that have no lines of their own, as one batch."""
+    return [(records, range(1, len(records) + 1))]
+
+
+@dataclass
+class _Flattener:
+    """Remembers across batches what each path has held."""
+
+    origin: str
+    kept_whole: set[str]
+    keys: dict[str, set[Any]] = field(default_factory=dict)
+    paths: set[str] = field(default_factory=set)
+    scalars: set[str] = field(default_factory=set)
+    nested: set[str] = field(default_factory=set)
+    lists: set[str] = field(default_factory=set)
+    lookups: set[str] = field(default_factory=set)
+
+    def flatten(self, records: list[Record]) -> pl.DataFrame:
+        columns: dict[str, pl.Series] = {}
+        self._expand(records, "", 0, columns)
+        return pl.DataFrame(columns, height=len(records))
+
+    def keeps(self, name: str) -> bool:
+        if name.startswith(tuple(f"{lookup}." for lookup in self.lookups)):
+            return False
+        return name in self.scalars or name not in self.nested
+
+    def left_out(self) -> list[str]:
+        return sorted((self.lists | self.lookups) - self.scalars)
+
+    def _expand(
+        self, records: list[Record], prefix: str, depth: int, columns: dict[str, pl.Series]
+    ) -> None:
+        if depth > limits.OBJECT_DEPTH:
+            raise InputError(
+                f"{self.origin}: {quoted(prefix)} nests objects past the limit of "
+                f"{limits.OBJECT_DEPTH} levels. Flatten or remove that value."
+            )
+        keys = _keys(records)
+        known = self.keys.setdefault(prefix, set())
+        known.update(keys)
+        if prefix and len(known) > limits.OBJECT_KEYS:
+            self.lookups.add(prefix.removesuffix("."))
+            return
+        self.paths.update(f"{prefix}{key}" for key in keys)
+        check_width(len(self.paths), self.origin)
+        for key in keys:
+            name = f"{prefix}{key}"
+            if name in columns:
+                raise InputError(
+                    f"{self.origin}: {quoted(name)} is both a key with a dot and a nested key. "
+                    "Rename one."
+                )
+            values = list(map(dict.get, records, repeat(key)))
+            types = set(map(type, values)) - {NoneType}
+            columns[name] = self._column(name, values, types)
+            if dict in types and fold(name) not in (*PAYLOADS, *self.kept_whole):
+                objects = [value if type(value) is dict else _EMPTY for value in values]
+                self._expand(objects, f"{name}.", depth + 1, columns)
+
+    def _column(self, name: str, values: list[Any], types: set[type]) -> pl.Series:
+        if fold(name) in PAYLOADS:
+            return pl.Series([None if v is None else encode(v) for v in values], dtype=pl.String)
+        if types - _NESTED_TYPES or fold(name) in self.kept_whole:
+            self.scalars.add(name)
+        if types & _NESTED_TYPES and fold(name) not in self.kept_whole:
+            self.nested.add(name)
+            if list in types:
+                self.lists.add(name)
+            values = [_NESTED if type(value) in _NESTED_TYPES else value for value in values]
+            types = types - _NESTED_TYPES | {str}
+        return _scalars(values, types)
+
+
+def _keys(records: Sequence[Record]) -> list[Any]:
+    """Every key, in order of first appearance."""
+    every = set().union(*records)
+    return list(records[0] if len(every) == len(records[0]) else dict.fromkeys(chain(*records)))
+
+
+def _scalars(values: list[Any], types: set[type]) -> pl.Series:
+    if types == {int, float} and all(abs(v) < 2**53 for v in values if type(v) is int):
+        types = {float}
+    if len(types) == 1 and (dtype := _DTYPES.get(next(iter(types)))):
+        try:
+            return pl.Series(values, dtype=dtype)
+        except (OverflowError, TypeError):
+            pass  # An integer past 64 bits stays exact as text.
+    return pl.Series([_text(value) for value in values], dtype=pl.String)
+
+
+def _text(value: object) -> str | None:
+    if value is None or isinstance(value, str):
+        return value
+    if isinstance(value, float):
+        return None if value != value else repr(float(value)).removesuffix(".0")
+    return encode(value).strip('"')

@@ -1,0 +1,27 @@
+"""What the readers of other tools' output share."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from clustergate.model.cases import fold
+from clustergate.model.errors import InputError
+from clustergate.read.table import GROUP_NAMES, ID_NAMES, REPLICATE_NAMES, RESERVED
+
+_TAKEN = frozenset((*RESERVED, *ID_NAMES, *GROUP_NAMES, *REPLICATE_NAMES, "criterion", "metadata"))
+
+
+def score_name(name: str, own_columns: tuple[str, ...]) -> str:
+    """A score's column. A scorer may be called `error`, or anything else that we use."""
+    return f"scores.{name}" if fold(name) in _TAKEN or fold(name) in own_columns else name
+
+
+@contextmanager
+def laid_out_by(tool: str, origin: str) -> Iterator[None]:
+    """Refuse a file that began like a tool's output but has another shape further in."""
+    try:
+        yield
+    except (KeyError, IndexError, TypeError, AttributeError) as error:
+        raise InputError(
+            f"{origin}: not laid out as {tool} writes it ({type(error).__name__}: {error}). "
+            "Write it again with that tool, or save the results as a plain table."
+        ) from error

@@ -1,0 +1,1 @@
+"""From a raw `Table` to the one case table."""

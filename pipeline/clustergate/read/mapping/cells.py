@@ -1,0 +1,52 @@
+"""Labels, errors and repeats, found without copying a column of millions of rows."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from clustergate.model.cases import ERROR
+from clustergate.model.values import BLANK_WORDS, to_labels, to_scores
+
+_BLOCK_ROWS = 500_000
+_NO_ERROR = (*BLANK_WORDS, "false", "no", "0", "0.0", "{}", "[]")
+
+
+def labels_of(column: pl.Series) -> pl.Series:
+    """`to_labels`, sharing the column's memory when it is clean already."""
+    blocks = (column.slice(start, _BLOCK_ROWS) for start in range(0, len(column), _BLOCK_ROWS))
+    if column.dtype == pl.String and all(to_labels(block).equals(block) for block in blocks):
+        return column
+    return to_labels(column)
+
+
+def is_empty(column: pl.Series) -> bool:
+    return column.null_count() == len(column)
+
+
+def holds_scores(column: pl.Series) -> bool:
+    return not is_empty(to_scores(column).values)
+
+
+def with_errors(frame: pl.DataFrame) -> pl.DataFrame:
+    """`error` as text, null where a row has none, and absent when no row has one."""
+    if ERROR not in frame.columns:
+        return frame
+    text = to_labels(frame[ERROR])
+    errors = text.set(text.str.to_lowercase().is_in(_NO_ERROR).fill_null(False), None)
+    return frame.drop(ERROR) if is_empty(errors) else frame.with_columns(errors)
+
+
+def has_error(frame: pl.DataFrame) -> pl.Expr:
+    return pl.col(ERROR).is_not_null() if ERROR in frame.columns else pl.lit(False)
+
+
+def repeated_rows(frame: pl.DataFrame, keys: Sequence[str]) -> pl.Series:
+    """The positions of the rows whose keys are not unique. Hashes rule out most, cheaply."""
+    hashes = frame[keys[0]].hash() if len(keys) == 1 else frame.select(keys).hash_rows()
+    ordered = hashes.sort()
+    later = ordered.slice(1)
+    shared = later.filter(later == ordered.slice(0, len(later)))
+    if shared.is_empty():
+        return pl.Series(dtype=pl.UInt32)
+    suspects = hashes.is_in(shared.unique().implode()).arg_true()
+    return suspects.filter(frame.select(keys)[suspects].is_duplicated())

@@ -1,0 +1,169 @@
+"""Which cluster each row is in. No option makes the declared clusters any finer."""
+
+import re
+import shlex
+
+import polars as pl
+
+from clustergate.model.cases import GROUP, SEVERAL_GROUPS, fold
+from clustergate.model.declarations import Columns
+from clustergate.model.errors import InputError, quoted
+from clustergate.read.mapping.cells import is_empty, labels_of
+from clustergate.read.mapping.identity import NEW_ID
+from clustergate.read.table import GROUP_NAMES, REPLICATE_NAMES, Table
+
+NEW_GROUP = f"@{GROUP}"
+# How other programs write an empty cell. `NA` and `none` could be a region or a topic.
+_NO_GROUP = ("NaN", "nan", "null", "NULL", "None", "N/A", "n/a", "#N/A", "<NA>", "[]")
+_LIST = r"""^\[\s*(?:"[^"]*"|'[^']*'|[\d.-]+)(?:\s*,.*)?\s*\]$"""
+_LIST_ITEM = r""""[^"]*"|'[^']*'|[\d.-]+"""
+_CLUSTER_NAME = re.compile(
+    r"(conversation|session|thread|dialog|dialogue|patient|cluster|group)(id|uuid|key|no|number)?"
+    r"|.*(conversation|convo?|session|thread|dialog|dialogue|chat|episode)(id|uuid)"
+)
+_COUNTER_NAME = re.compile(
+    rf"(turn|step|round|{'|'.join(REPLICATE_NAMES)})(id|idx|index|no|number)?"
+)
+
+
+def with_declared_groups(table: Table) -> Table:
+    """Add the groups of `group_id`, or of `cluster_id` on rows that have none."""
+    sources = list(filter(None, map(table.find, GROUP_NAMES)))
+    groups = None
+    for source in sources:
+        table, found = _read_groups(table, source)
+        groups = found if groups is None else groups.fill_null(found)
+    return _holding_groups(table, groups).labelling(*sources)
+
+
+def with_chosen_groups(table: Table, columns: Columns) -> Table:
+    """Apply --group or --group-pattern, which may only merge the groups declared already."""
+    if columns.group:
+        source = table.require(columns.group, "--group")
+        option = f"--group {quoted(source)}"
+        table, groups = _read_groups(table.labelling(source), source)
+        if is_empty(groups):
+            raise InputError(f"{table.origin}: {option}: the column is empty.")
+    elif columns.group_pattern:
+        option = f"--group-pattern {quoted(columns.group_pattern)}"
+        groups = _capture(table, columns.group_pattern, option)
+    else:
+        declared = table.frame.get_column(NEW_GROUP, default=None)
+        table = _holding_groups(table, _shared_within_case(table, declared))
+        if columns.no_group and NEW_GROUP in table.frame.columns and not table.implied_groups:
+            return table.noting("--no-group cannot override its groups, so it stays clustered.")
+        return table
+    if NEW_GROUP in table.frame.columns:
+        groups = _merging(table, groups, option)
+    return _holding_groups(table, _shared_within_case(table, groups))
+
+
+def _holding_groups(table: Table, groups: pl.Series | None) -> Table:
+    if groups is None or is_empty(groups):
+        return table.holding(table.frame.drop(NEW_GROUP, strict=False))
+    return table.holding(table.frame.with_columns(groups.alias(NEW_GROUP)))
+
+
+def _read_groups(table: Table, source: str) -> tuple[Table, pl.Series]:
+    """A column's groups. A list stands for its first, and marks the row if it has more."""
+    groups = labels_of(table.frame[source])
+    if table.frame[source].dtype != pl.String:
+        return table, groups
+    if (blank := groups.is_in(_NO_GROUP).fill_null(False)).any():
+        groups = groups.set(blank, None)
+    if not groups.str.starts_with("[").any():
+        return table, groups
+    is_list = pl.first().str.contains(_LIST)
+    items = pl.first().str.extract_all(_LIST_ITEM).list.unique().list.sort()
+    read = groups.to_frame().select(
+        first=pl.when(is_list)
+        .then(items.list.first().str.strip_chars("\"'"))
+        .otherwise(pl.first()),
+        several=(is_list & (items.list.len() > 1)).fill_null(False),
+    )
+    several = read["several"] | table.frame.get_column(SEVERAL_GROUPS, default=False)
+    if several.any():
+        table = table.holding(table.frame.with_columns(several.alias(SEVERAL_GROUPS)))
+    return table, labels_of(read["first"])
+
+
+def _capture(table: Table, pattern: str, option: str) -> pl.Series:
+    try:
+        groups = labels_of(table.frame[NEW_ID].str.extract(pattern, 1))
+    except pl.exceptions.ComputeError as error:
+        cause = str(error).rpartition("error: ")[2].partition("\n")[0]
+        raise InputError(f"{option}: not a usable regular expression: {cause}.") from None
+    if groups.has_nulls():
+        row = groups.is_null().arg_max() or 0
+        raise table.refusal(
+            row,
+            f"{option} captures nothing in the id {quoted(table.frame[NEW_ID][row])}. It must "
+            "match every id, with the group in parentheses, such as '^(.+)_'.",
+        )
+    return groups
+
+
+def _shared_within_case(table: Table, groups: pl.Series | None) -> pl.Series | None:
+    """A replicate that failed before it named its group is in the group of its case."""
+    if groups is None or not groups.has_nulls():
+        return groups
+    pairs = pl.DataFrame({"case": table.frame[NEW_ID], "group": groups})
+    return pairs.select(pl.col("group").fill_null(pl.col("group").min().over("case"))).to_series()
+
+
+def _merging(table: Table, chosen: pl.Series, option: str) -> pl.Series:
+    declared = table.frame[NEW_GROUP]
+    if chosen.equals(declared):
+        return chosen
+    new, old = pl.col("new"), pl.col("old")
+    pairs = pl.DataFrame({"new": chosen, "old": declared}).with_columns(
+        split=old.is_not_null() & (new.drop_nulls().n_unique().over(old) > 1),
+        merged=pl.when(old.is_null()).then(new).otherwise(new.min().over(old)),
+    )
+    if pairs["split"].any():
+        row = pairs["split"].arg_max() or 0
+        raise table.refusal(
+            row,
+            f"{option} would split the declared group {quoted(declared[row])}. It may only merge "
+            "whole groups: drop it, or use --slice to see figures for each value.",
+        )
+    return pairs["merged"].fill_null(declared)
+
+
+def refuse_undeclared_cluster(table: Table, columns: Columns) -> None:
+    """Never let cases pass as independent while a column says that they share a conversation."""
+    if columns.no_group:
+        return
+    frame, unit = table.frame, NEW_ID
+    if NEW_GROUP in frame.columns:
+        if table.implied_groups and not (columns.group or columns.group_pattern):
+            unit = NEW_GROUP
+        elif frame[NEW_GROUP].has_nulls():
+            frame = frame.filter(pl.col(NEW_GROUP).is_null())
+        else:
+            return
+    for name in _likely_clusters(table, columns):
+        pairs = pl.DataFrame({"value": labels_of(frame[name]), "unit": frame[unit]})
+        values = pairs.filter(~pl.col("value").is_in(_NO_GROUP)).unique()["value"]
+        if frame[name].dtype != pl.Boolean and values.n_unique() < len(values):
+            raise InputError(
+                f"{table.origin}: the column {quoted(name)} repeats, as in "
+                f"{quoted(values.filter(values.is_duplicated()).min())}, so those cases may not be "
+                f"independent, and no group covers them. Use --group {shlex.quote(name)} to "
+                "analyse them by cluster, or --no-group to confirm that it is no cluster."
+            )
+
+
+def _likely_clusters(table: Table, columns: Columns) -> list[str]:
+    def bare(name: str) -> str:
+        return re.sub(r"[\W_]", "", fold(name))
+
+    named = [
+        name
+        for name in table.own_columns()
+        if any(_CLUSTER_NAME.fullmatch(bare(form)) for form in (name, name.rpartition(".")[2]))
+    ]
+    # In `--id question --id turn`, the turn counts the parts of a question.
+    wholes = [name for name in columns.id if not _COUNTER_NAME.fullmatch(bare(name))]
+    counted = wholes[-1:] if len(wholes) < len(columns.id) else []
+    return named + [table.require(name, "--id") for name in counted]

@@ -1,0 +1,153 @@
+"""Which case and replicate each row is, and what to do about rows that share both."""
+
+import re
+import shlex
+from collections.abc import Sequence
+
+import polars as pl
+
+from clustergate.model.cases import ID, REPLICATE, fold
+from clustergate.model.declarations import Columns
+from clustergate.model.errors import InputError, listed, quoted
+from clustergate.read.mapping.cells import (
+    has_error,
+    holds_scores,
+    is_empty,
+    labels_of,
+    repeated_rows,
+)
+from clustergate.read.table import GROUP_NAMES, ID_NAMES, REPLICATE_NAMES, UNNAMED, Table
+
+# The mapped columns go by these names until the source's own `id` is no longer needed.
+NEW_ID, NEW_REPLICATE = f"@{ID}", f"@{REPLICATE}"
+_SAMPLE_ROWS = 10_000
+_SYSTEM_NAME = re.compile(r"model|system|provider|variant|version|agent|candidate|^run|^file$")
+_ID_NAME = re.compile(r"(?i:(^|[_. -])(id|uuid|key))$|[a-z]I[dD]$")
+
+
+def with_ids(table: Table, columns: Columns) -> Table:
+    """Add the id: one column, or several joined by `/`. It is null where a part is empty."""
+    sources = [table.require(name, "--id") for name in columns.id] or [_standard_id(table)]
+    parts = [labels_of(table.frame[source]) for source in sources]
+    for part in parts:
+        if columns.id and is_empty(part):
+            raise InputError(f"{table.origin}: --id {quoted(part.name)}: the column is empty.")
+    ids = parts[0]
+    if len(parts) > 1:
+        # Escaping keeps (a/b, c) apart from (a, b/c).
+        escaped = (part.str.replace_many(["\\", "/"], ["\\\\", "\\/"]) for part in parts)
+        ids = pl.select(pl.concat_str(escaped, separator="/")).to_series()
+    return table.holding(table.frame.with_columns(ids.alias(NEW_ID))).labelling(*sources)
+
+
+def with_replicates(table: Table, columns: Columns) -> Table:
+    if columns.replicate:
+        source = table.require(columns.replicate, "--replicate")
+        if fold(source) in map(fold, columns.id):
+            raise InputError(f"--id and --replicate both name {quoted(source)}. Keep one.")
+        if is_empty(labels_of(table.frame[source])):
+            raise InputError(f"{table.origin}: --replicate {quoted(source)}: the column is empty.")
+    else:
+        taken = {fold(name) for name in (*table.labels, columns.group or "")}
+        found = filter(None, (table.find(name) for name in REPLICATE_NAMES if name not in taken))
+        source = next((name for name in found if not is_empty(labels_of(table.frame[name]))), "")
+        if not source:
+            return table
+    replicates = labels_of(table.frame[source]).alias(NEW_REPLICATE)
+    return table.holding(table.frame.with_columns(replicates)).labelling(source)
+
+
+def require_keys(table: Table) -> Table:
+    """Refuse a row with no id, or a result with no replicate."""
+    frame = table.frame
+    if frame[NEW_ID].has_nulls():
+        row = frame[NEW_ID].is_null().arg_max()
+        raise table.refusal(row, "the row has no id. Give it one, or delete it if it is no case.")
+    if NEW_REPLICATE not in frame.columns or not frame[NEW_REPLICATE].has_nulls():
+        return table
+    unnumbered = frame.select(pl.col(NEW_REPLICATE).is_null() & ~has_error(frame)).to_series()
+    if unnumbered.any():
+        problem = "the row has no replicate, although others do. Number it."
+        raise table.refusal(unnumbered.arg_max(), problem)
+    spare = pl.format("error {}", pl.col(NEW_REPLICATE).is_null().cum_sum().over(NEW_ID))
+    return table.holding(frame.with_columns(pl.col(NEW_REPLICATE).fill_null(spare)))
+
+
+def keys_of(frame: pl.DataFrame) -> list[str]:
+    return [key for key in (NEW_ID, NEW_REPLICATE) if key in frame.columns]
+
+
+def refuse_repeated_ids(table: Table, columns: Columns, within: Sequence[str] = ()) -> None:
+    """Name the first repeat, both of its places, and the option that would resolve it."""
+    keys = [*keys_of(table.frame), *within]
+    rows = repeated_rows(table.frame, keys)
+    if rows.is_empty():
+        return
+    repeats = table.frame[rows]
+    again = repeats.select(~pl.struct(keys).is_first_distinct()).to_series().arg_max() or 0
+    values = repeats.select(keys).row(again, named=True)
+    same = repeats.select(pl.all_horizontal(pl.col(k).eq_missing(v) for k, v in values.items()))
+    first = table.place(rows[same.to_series().arg_max() or 0]).removeprefix(f"{table.origin}: ")
+    what = ", ".join(f"{key.lstrip('@')} {quoted(value)}" for key, value in values.items())
+    widespread = 2 * repeats.height >= table.frame.height
+    fix = _way_out(table.holding(repeats), keys, columns, widespread)
+    raise table.refusal(rows[again], f"{what} appears again, after {first}. {fix}")
+
+
+def _way_out(repeats: Table, keys: list[str], columns: Columns, widespread: bool) -> str:
+    some = repeats.frame[NEW_ID].head(_SAMPLE_ROWS // 10).implode()
+    sample = repeats.frame.filter(pl.col(NEW_ID).is_in(some)).head(_SAMPLE_ROWS)
+    cases = sample.n_unique(keys)
+    # Two copies of one case may differ in their scores, which is no reason to tell them apart.
+    telling = [
+        column
+        for column in sample.select(repeats.own_columns())
+        if column.name not in keys
+        and not column.has_nulls()
+        and sample.n_unique([*keys, column.name]) >= 1.5 * cases
+        and (not holds_scores(column) or (widespread and _counts_rows(sample, column, keys)))
+    ]
+    if not telling:
+        return "Remove the copy or, for repeats of a case, number them in a `replicate` column."
+    best = min(telling, key=lambda c: (not _SYSTEM_NAME.search(fold(c.name)), c.n_unique()))
+    name, values = shlex.quote(best.name), labels_of(best).unique(maintain_order=True)
+    ids = columns.id or (_standard_id(repeats),)
+    choose = shlex.quote(f"{best.name}={quoted(values[0])[1:-1]}")
+    return (
+        f"The column {quoted(best.name)} tells the rows apart ({listed(values, 5)}). For separate "
+        f"systems, choose one with --where {choose}. For parts of one conversation, use "
+        f"{_id_options([*ids, best.name])} --group {shlex.quote(ids[0])}. For repeats of a case, "
+        f"use --replicate {name}."
+    )
+
+
+def _counts_rows(sample: pl.DataFrame, column: pl.Series, keys: list[str]) -> bool:
+    """Whether a numeric column behaves as a turn or a seed does: it differs within every case."""
+    distinct = sample.group_by(keys).agg(pl.col(column.name).n_unique())[column.name]
+    return bool((distinct > 1).all()) and column.n_unique() <= 2 * max(distinct)
+
+
+def _standard_id(table: Table) -> str:
+    for name in ID_NAMES:
+        if column := table.find(name):
+            return column
+    guess = _guess_id(table)
+    example = f", such as {_id_options(guess)}" if guess else ""
+    raise InputError(
+        f"{table.origin}: no `id` column among {listed(table.own_columns()) or 'its columns'}. "
+        f"Name the column that identifies a case with --id, or several together{example}."
+    )
+
+
+def _guess_id(table: Table) -> list[str]:
+    """A column with an id's name, or else the first few columns that are unique together."""
+    names = [name for name in table.own_columns() if not name.startswith(UNNAMED)]
+    sample = table.frame.head(_SAMPLE_ROWS)
+    if named := [name for name in names if _ID_NAME.search(name) and name not in GROUP_NAMES]:
+        return [max(named, key=lambda name: sample[name].n_unique())]
+    leading = (names[:count] for count in range(1, min(len(names), 4)))
+    return next((some for some in leading if sample.n_unique(some) == sample.height), [])
+
+
+def _id_options(names: Sequence[str]) -> str:
+    return " ".join(f"--id {shlex.quote(name)}" for name in names)

@@ -1,0 +1,101 @@
+"""The long form: a row per case and criterion, with `passed` or `score`."""
+
+from dataclasses import replace
+
+import polars as pl
+
+from clustergate.model.cases import SEVERAL_GROUPS, fold, is_structural
+from clustergate.model.declarations import Columns, MetricSpec
+from clustergate.model.errors import InputError, quoted
+from clustergate.model.values import to_scores
+from clustergate.read.mapping.cells import has_error, is_empty, labels_of
+from clustergate.read.mapping.groups import NEW_GROUP
+from clustergate.read.mapping.identity import NEW_ID, keys_of, refuse_repeated_ids
+from clustergate.read.table import RESERVED, Table, check_width, tidy_names
+
+
+def is_long(table: Table, columns: Columns) -> bool:
+    mapped = [fold(name) for name in (*columns.id, columns.group, columns.replicate) if name]
+    has_values = table.find("passed") or table.find("score")
+    return bool(table.find("criterion") and has_values) and "criterion" not in mapped
+
+
+def widen(table: Table, columns: Columns) -> Table:
+    """A row per case and a column per criterion. A case that lacks a criterion is missing it."""
+    criterion = table.require("criterion", "the long form")
+    values = list(filter(None, map(table.find, ("passed", "score"))))
+    ends = list(filter(None, map(table.find, ("score_min", "score_max"))))
+    table = table.holding(table.frame.with_columns(labels_of(table.frame[criterion])))
+    _check_rows(table, criterion, columns)
+    keys = keys_of(table.frame)
+    others = [
+        name for name in table.frame.columns if name not in (*keys, criterion, *values, *ends)
+    ]
+    cases, varying = _cases(table, others, values)
+    parts = table.frame.drop_nulls(criterion).partition_by(criterion, as_dict=True)
+    check_width(len(parts), table.origin)
+    wide, metrics, labels = list(cases), [], list[str]()
+    for (name,), rows in sorted(parts.items()):
+        rows = cases.select(keys).join(rows, keys, "left", maintain_order="left")
+        given = [value for value in values if not is_empty(labels_of(rows[value]))] or values[:1]
+        names = {value: f"{name}.{fold(value)}" for value in given} | {given[0]: str(name)}
+        details = {other: f"{name}.{other}" for other in varying if not is_empty(rows[other])}
+        wide += [rows[source].alias(target) for source, target in (names | details).items()]
+        labels += details.values()
+        score = names.get(table.find("score") or "")
+        if score and (bounds := _range(table, rows.select(ends), str(name))):
+            metrics.append(MetricSpec(id=score, range=bounds))
+    tidy_names([column.name for column in wide if not column.name.startswith("@")], table.origin)
+    widened = replace(table, frame=pl.DataFrame(wide), metrics=table.metrics + tuple(metrics))
+    return widened.labelling(*labels)
+
+
+def _check_rows(table: Table, criterion: str, columns: Columns) -> None:
+    frame = table.frame
+    unnamed = frame.select(pl.col(criterion).is_null() & ~has_error(frame)).to_series()
+    if unnamed.any():
+        raise table.refusal(unnamed.arg_max(), "the row has no criterion. Name what it scores.")
+    name = frame[criterion].str.to_lowercase()
+    if (reserved := name.is_in(RESERVED) | name.str.starts_with("@")).any():
+        row = reserved.arg_max() or 0
+        problem = f"the criterion {quoted(frame[criterion][row])} has a reserved name. Rename it."
+        raise table.refusal(row, problem)
+    refuse_repeated_ids(table.holding(frame.drop_nulls(criterion)), columns, [criterion])
+    if NEW_GROUP in frame.columns:
+        split = frame.select(pl.col(NEW_GROUP).n_unique().over(keys_of(frame)) > 1).to_series()
+        if split.any():
+            row = split.arg_max() or 0
+            problem = f"the id {quoted(frame[NEW_ID][row])} is in two groups. Keep one."
+            raise table.refusal(row, problem)
+
+
+def _cases(table: Table, others: list[str], values: list[str]) -> tuple[pl.DataFrame, list[str]]:
+    """What describes each case as a whole, and the columns that differ between its criteria."""
+    frame, keys = table.frame, keys_of(table.frame)
+    own = [name for name in others if not is_structural(name)]
+    counts = frame.group_by(keys).agg(pl.col(name).drop_nulls().n_unique() for name in own)
+    varying = [name for name in own if (counts[name] > 1).any()]
+    # A case keeps one line, so let it be the one that a message about a bad value would need.
+    for value in values:
+        if (row := to_scores(frame[value]).first_bad_row) is not None:
+            frame = pl.concat([frame.slice(row, 1), frame])
+    summaries = [
+        pl.col(name).any() if name == SEVERAL_GROUPS else pl.col(name).drop_nulls().first()
+        for name in others
+        if name not in varying
+    ]
+    return frame.group_by(keys, maintain_order=True).agg(summaries), varying
+
+
+def _range(table: Table, ends: pl.DataFrame, criterion: str) -> tuple[float, float] | None:
+    readings = [to_scores(end) for end in ends]
+    found = [reading.values.drop_nulls().unique().to_list() for reading in readings]
+    if all(reading.first_bad_row is None for reading in readings):
+        if not any(found):
+            return None
+        if [len(end) for end in found] == [1, 1] and found[0] < found[1]:
+            return found[0][0], found[1][0]
+    raise InputError(
+        f"{table.origin}: the criterion {quoted(criterion)} needs one score_min and one larger "
+        "score_max, the same on all of its rows. Correct them, or remove both."
+    )

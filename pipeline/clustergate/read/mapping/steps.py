@@ -1,0 +1,76 @@
+"""The steps from any format's raw table to a `Run`, in order."""
+
+import polars as pl
+
+from clustergate.model.cases import GROUP, ID, REPLICATE, TIME_ORDER, Run, fold
+from clustergate.model.errors import InputError
+from clustergate.model.options import Options
+from clustergate.read.mapping import groups, identity, long_form, payloads
+from clustergate.read.mapping.cells import is_empty, labels_of, with_errors
+from clustergate.read.mapping.filters import keep_matching
+from clustergate.read.mapping.numbers import with_plain_numbers
+from clustergate.read.mapping.suite import Suite, join_suite, with_absent_cases
+from clustergate.read.table import Table, with_lines
+
+_MAPPED = {ID: identity.NEW_ID, GROUP: groups.NEW_GROUP, REPLICATE: identity.NEW_REPLICATE}
+
+
+def to_run(table: Table, options: Options, suite: Suite | None) -> Run:
+    if table.frame.is_empty():
+        raise InputError(f"{table.origin}: has no cases. Check the job that writes it.")
+    columns = options.columns
+    table = payloads.lift(table, payloads.names_in(options))
+    frame = with_errors(table.frame)
+    if table.payloads:
+        frame = frame.with_row_index(payloads.ROW)
+    table = identity.with_ids(table.holding(frame), columns)
+    table = groups.with_declared_groups(identity.with_replicates(table, columns))
+    if options.where or suite or long_form.is_long(table, columns):
+        table = table.holding(with_lines(table.frame))
+    table = groups.with_chosen_groups(_select_rows(table, options, suite), columns)
+    table = table.labelling(*(c for c in table.own_columns() if fold(c).startswith("metadata.")))
+    table = with_plain_numbers(table)
+    if long_form.is_long(table, columns):
+        table = long_form.widen(table, columns)
+    identity.refuse_repeated_ids(table, columns)
+    groups.refuse_undeclared_cluster(table, columns)
+    table = _with_final_names(table)
+    return Run(
+        cases=table.frame.drop(payloads.ROW, strict=False),
+        origin=table.origin,
+        line_unit=table.line_unit,
+        payloads=payloads.by_id(table.frame, table.payloads),
+        metrics=table.metrics,
+        columns=columns,
+        labels=tuple(name for name in table.labels if name in table.frame and name not in _MAPPED),
+        notes=table.notes,
+    )
+
+
+def _select_rows(table: Table, options: Options, suite: Suite | None) -> Table:
+    if suite is None:
+        return identity.require_keys(keep_matching(table, options.where))
+    table, suite = join_suite(table, suite, options.columns)
+    kept = identity.require_keys(keep_matching(table, options.where))
+    return with_absent_cases(kept, table, suite, options.where)
+
+
+def _with_final_names(table: Table) -> Table:
+    """The mapped columns take their names. One that they displace is kept as `original_NAME`."""
+    frame = table.frame
+    for name, mapped in _MAPPED.items():
+        if name in frame.columns:
+            own = labels_of(frame[name])
+            differs = mapped not in frame.columns or (own != frame[mapped]).any()
+            if differs and not is_empty(own) and not table.find(f"original_{name}"):
+                frame = frame.with_columns(frame[name].alias(f"original_{name}"))
+                table = table.labelling(f"original_{name}")
+            frame = frame.drop(name)
+    if TIME_ORDER in frame.columns and is_empty(labels_of(frame[TIME_ORDER])):
+        frame = frame.drop(TIME_ORDER)
+    first = [frame[mapped].alias(name) for name, mapped in _MAPPED.items() if mapped in frame]
+    rest = [
+        column.fill_null(False) if column.name[0] == "@" and column.dtype == pl.Boolean else column
+        for column in frame.drop(_MAPPED.values(), strict=False)
+    ]
+    return table.holding(pl.DataFrame(first + rest))

@@ -1,0 +1,205 @@
+"""The raw table that every format ends in: rows as the source has them, not yet mapped."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import polars as pl
+
+from clustergate.model.cases import (
+    ERROR,
+    GROUP,
+    ID,
+    LINE,
+    PAYLOADS,
+    REPLICATE,
+    SEVERAL_GROUPS,
+    TIME_ORDER,
+    Run,
+    excluded_column,
+    find_column,
+    fold,
+)
+from clustergate.model.declarations import Columns, MetricSpec
+from clustergate.model.errors import InputError, listed, quoted, suggestion
+from clustergate.model.values import to_labels
+from clustergate.read import limits
+
+ID_NAMES = (ID, "case_id")
+GROUP_NAMES = (GROUP, "cluster_id")
+REPLICATE_NAMES = (REPLICATE, "epoch", "trial")
+RESERVED = (ID, GROUP, REPLICATE, ERROR, TIME_ORDER, *PAYLOADS)
+# Which file or sheet of several a row came from.
+PART = "@file"
+UNNAMED = "unnamed_"
+_LARGEST_EXACT_INTEGER = 2**53
+
+
+@dataclass(frozen=True, kw_only=True)
+class Table:
+    """Scalar columns under tidy names. Fields that `Run` has too mean the same here."""
+
+    frame: pl.DataFrame
+    origin: str
+    line_unit: str = "line"
+    # `input`, `expected` and `output` as JSON text, a row for each row that the format read.
+    payloads: Callable[[], pl.DataFrame] | None = None
+    metrics: tuple[MetricSpec, ...] = ()
+    labels: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    # Whether numbers may be spelled with commas, as a spreadsheet shows them.
+    local_numbers: bool = False
+    # Whether `group_id` comes from the tool's layout, so that the user has yet to declare any.
+    implied_groups: bool = False
+
+    def holding(self, frame: pl.DataFrame) -> Self:
+        return replace(self, frame=frame)
+
+    def labelling(self, *columns: str) -> Self:
+        return replace(self, labels=tuple(dict.fromkeys(self.labels + columns)))
+
+    def noting(self, *notes: str) -> Self:
+        return replace(self, notes=self.notes + tuple(f"{self.origin}: {note}" for note in notes))
+
+    def find(self, name: str) -> str | None:
+        return find_column(name, self.frame.columns)
+
+    def require(self, name: str, option: str) -> str:
+        """The column that an option names."""
+        if column := self.find(name):
+            return column
+        hint = suggestion(name, self.own_columns())
+        raise InputError(f"{self.origin}: {option} {quoted(name)}: no such column. {hint}")
+
+    def own_columns(self) -> list[str]:
+        return [column for column in self.frame.columns if not column.startswith("@")]
+
+    def place(self, row: int) -> str:
+        part = self.frame[PART][row] if PART in self.frame.columns else None
+        origin = f"{self.origin}: {part}" if part else self.origin
+        lines = self.frame.drop(PART, strict=False)
+        return Run(cases=lines, origin=origin, line_unit=self.line_unit).place(row)
+
+    def refusal(self, row: int | None, problem: str) -> InputError:
+        return InputError(f"{self.place(row or 0)}: {problem}")
+
+
+def key_names(columns: Columns) -> set[str]:
+    """The folded names of columns that are kept as text even when they hold lists or objects."""
+    chosen = (*columns.id, columns.group, columns.replicate)
+    standard = (*ID_NAMES, *GROUP_NAMES, REPLICATE, ERROR, TIME_ORDER)
+    return {fold(name) for name in (*standard, *chosen) if name}
+
+
+def tidy_names(headers: Sequence[str], origin: str) -> list[str]:
+    """Headers in their own spelling, unpadded, except that reserved ones take ours."""
+    check_width(len(headers), origin)
+    shouting = "".join(headers).isupper()
+    names = [
+        _tidy(header.lower() if shouting else header) or f"{UNNAMED}{position}"
+        for position, header in enumerate(headers, 1)
+    ]
+    seen: dict[str, str] = {}
+    for name, header in zip(names, headers, strict=True):
+        if fold(name) in seen:
+            raise InputError(
+                f"{origin}: the columns {quoted(seen[fold(name)])} and {quoted(header)} have the "
+                "same name, apart from any letter case or padding. Rename or remove one."
+            )
+        seen[fold(name)] = header
+    return names
+
+
+def _tidy(header: str) -> str:
+    name = header.strip()
+    if fold(name) in RESERVED:
+        return fold(name)
+    is_ours = name == SEVERAL_GROUPS or name.startswith(excluded_column(""))
+    return "_" + name[1:] if name.startswith("@") and not is_ours else name
+
+
+def check_width(columns: int, origin: str) -> None:
+    if columns > limits.COLUMNS:
+        raise InputError(
+            f"{origin}: has more than {limits.COLUMNS:,} columns, the limit. Write a row for each "
+            "case, and keep only the columns that you need."
+        )
+
+
+def left_out(columns: Iterable[str]) -> tuple[str, ...]:
+    """The note for columns that hold no single value for a case."""
+    names = list(columns)
+    return (f"left out {listed(names)}: lists and lookup tables are not scores.",) if names else ()
+
+
+def stack(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    """Frames end to end. A column whose types disagree becomes text, so that no value is lost."""
+    if len(frames) == 1:
+        return frames[0]
+    parts: dict[str, list[pl.Series]] = {}
+    for frame in frames:
+        for column in frame:
+            parts.setdefault(column.name, []).append(column)
+    types = {name: _common_type(columns) for name, columns in parts.items()}
+    alike = [frame.with_columns(_as(part, types[part.name]) for part in frame) for frame in frames]
+    return pl.concat(alike, how="diagonal", rechunk=True)
+
+
+def _common_type(parts: Sequence[pl.Series]) -> pl.DataType:
+    filled = [part for part in parts if part.null_count() < len(part)] or parts[:1]
+    if len({part.dtype for part in filled}) == 1:
+        return filled[0].dtype
+    return pl.Float64() if all(map(_fits_float, filled)) else pl.String()
+
+
+def _fits_float(part: pl.Series) -> bool:
+    if part.dtype.is_integer():
+        return bool((part.cast(pl.Float64).abs() < _LARGEST_EXACT_INTEGER).all())
+    return part.dtype.is_float()
+
+
+def _as(part: pl.Series, dtype: pl.DataType) -> pl.Series:
+    if part.dtype == dtype:
+        return part
+    if part.null_count() == len(part):
+        return pl.Series(part.name, dtype=dtype).clear(len(part))
+    return to_labels(part) if dtype == pl.String else part.cast(dtype)
+
+
+def combine(parts: Mapping[str, Table], origin: str, label: str) -> Table:
+    """Several files or sheets as one table, with each row's part in the column `label`."""
+    tables = list(parts.values())
+    spellings: dict[str, str] = {}
+    frames = [
+        with_lines(table.frame)
+        .rename(lambda name: spellings.setdefault(fold(name), name))
+        .with_columns(pl.lit(part).alias(PART))
+        for part, table in parts.items()
+    ]
+    frame, labels = stack(frames), [name for table in tables for name in table.labels]
+    if label not in spellings:
+        frame, labels = frame.with_columns(pl.col(PART).alias(label)), [*labels, label]
+    loaders = [(table.payloads, table.frame.height) for table in tables]
+
+    def payloads() -> pl.DataFrame:
+        absent = pl.DataFrame(schema={PAYLOADS[0]: pl.String})
+        return stack([load() if load else absent.clear(rows) for load, rows in loaders])
+
+    return Table(
+        frame=frame,
+        origin=origin,
+        line_unit=tables[0].line_unit,
+        payloads=payloads if any(table.payloads for table in tables) else None,
+        metrics=tuple({spec.id: spec for table in tables for spec in table.metrics}.values()),
+        labels=tuple(dict.fromkeys(spellings.get(fold(name), name) for name in labels)),
+        notes=tuple(note for table in tables for note in table.notes),
+        local_numbers=any(table.local_numbers for table in tables),
+        implied_groups=any(table.implied_groups for table in tables),
+    )
+
+
+def with_lines(frame: pl.DataFrame) -> pl.DataFrame:
+    """The frame with `@line`, so that rows can be moved and still be named."""
+    if LINE in frame.columns:
+        return frame
+    return frame.with_columns(pl.int_range(1, pl.len() + 1, dtype=pl.UInt32).alias(LINE))
