@@ -53,7 +53,7 @@ def test_a_run_without_a_baseline_is_neither_skipped_nor_allowed(nights, rules):
     first = result.rows.filter(run_id=nights[0].run_id)
     assert first["state"].to_list() == ["PASS", "INSUFFICIENT_EVIDENCE"][-len(rules["rules"]) :]
     assert first.select("reasons", "action", "exit_code").row(-1) == (["no_baseline"], "BLOCK", 3)
-    assert (result.exit_code, sum(result.counts.values())) == (0, 6)
+    assert (result.exit_code, sum(result.counts.values()), result.without_baseline) == (0, 6, 1)
 
 
 def test_one_baseline_serves_all_but_itself(nights):

@@ -13,7 +13,7 @@ import polars as pl
 from clustergate.batch.checkpoint import Checkpoint
 from clustergate.batch.dispatch import dispatch
 from clustergate.batch.jobs import PREVIOUS, Job, Settings, fix_jobs, fix_settings
-from clustergate.batch.rows import ERROR, JOB, PLACE, SCHEMA
+from clustergate.batch.rows import ERROR, JOB, NO_BASELINE, PLACE, SCHEMA
 from clustergate.batch.worker import load
 from clustergate.model.errors import InputError
 from clustergate.model.formatting import counted
@@ -42,6 +42,11 @@ class Backfill:
     def exit_code(self) -> int:
         """2 where some run could not be decided, else 0. A blocked run is no failure here."""
         return 2 if self.counts[ERROR] else 0
+
+    @property
+    def without_baseline(self) -> int:
+        """How many runs have a comparison rule that had nothing to compare with."""
+        return self.rows.filter(pl.col("reasons").list.contains(NO_BASELINE))["source"].n_unique()
 
     def to_polars(self) -> pl.DataFrame:
         return self.rows

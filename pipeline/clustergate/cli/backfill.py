@@ -23,7 +23,7 @@ def backfill(
     out: Annotated[str, Option("--out", metavar="FILE.parquet", help="Where the rows go.")],
     sources: Annotated[
         list[str] | None,
-        Argument(metavar="[SOURCE]...", help="Files or stored runs. Default: all stored runs."),
+        Argument(metavar="SOURCE", help="Files or stored runs. Default: all stored runs."),
     ] = None,
     against: Annotated[
         str | None,
@@ -70,6 +70,11 @@ def backfill(
         )
     output.write_reports(lambda ending: _page(result))
     _note_errors(output, result)
+    if result.without_baseline:
+        output.note(
+            f"No baseline for {result.without_baseline:,} of the runs. "
+            "Their comparison rules read INSUFFICIENT_EVIDENCE (no_baseline)."
+        )
     if result.resumed:
         output.note(f"Resumed: {result.resumed:,} of the runs were already decided.")
     output.show(

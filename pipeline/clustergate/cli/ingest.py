@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 @command(*READING, "slice", "store", "json")
 def ingest(
     output: Output,
-    files: Annotated[list[str], Argument(metavar="FILE...", help="Results files or folders.")],
+    files: Annotated[list[str], Argument(metavar="FILE", help="Results files or folders.")],
     name: Annotated[
         str | None, Option("--name", metavar="NAME", help="The series that the runs belong to.")
     ] = None,
