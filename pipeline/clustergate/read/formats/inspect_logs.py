@@ -14,7 +14,7 @@ from clustergate.model.values import to_scores
 from clustergate.read import limits
 from clustergate.read.formats.json_text import Record, decode
 from clustergate.read.formats.records import from_records, numbered
-from clustergate.read.formats.tool_output import laid_out_by, score_name
+from clustergate.read.formats.tool_output import laid_out_by, score_name, without_empty
 from clustergate.read.table import Table
 
 if TYPE_CHECKING:
@@ -86,7 +86,7 @@ def from_log(log: Record, origin: str, columns: Columns) -> Table:
         reducers = [r for r in spec["config"].get("epochs_reducer") or () if r != "mean"]
         constants = {name: pl.lit(str(spec.get(name))) for name in ("task", "model")}
     table = from_records(numbered(records), origin, columns, "sample")
-    frame = table.frame.with_columns(**constants)
+    frame = without_empty(table.frame, _LABELS).with_columns(**constants)
     if frame[REPLICATE].n_unique() == 1:
         frame = frame.drop(REPLICATE)
     elif reducers:

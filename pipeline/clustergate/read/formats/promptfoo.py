@@ -12,7 +12,7 @@ from clustergate.model.cases import ERROR, GROUP, ID, REPLICATE, excluded_column
 from clustergate.model.options import Options
 from clustergate.read.formats.json_text import Record
 from clustergate.read.formats.records import from_records, numbered
-from clustergate.read.formats.tool_output import laid_out_by, score_name
+from clustergate.read.formats.tool_output import laid_out_by, score_name, without_empty
 from clustergate.read.table import Table
 
 _PROVIDER_ERROR = 2
@@ -55,11 +55,7 @@ def from_results(summary: Record, origin: str, options: Options) -> Table:
             outcome = dict.fromkeys(measures) if error else measures
             rows.append(row | outcome | {REPLICATE: repeats[key], ERROR: error})
     table = from_records(numbered(rows), origin, options.columns, "result")
-    frame = table.frame.drop(
-        name
-        for name in ("score", "latency_ms", "cost", *_LABELS[:-1])
-        if table.frame[name].null_count() == len(rows)
-    )
+    frame = without_empty(table.frame, ("score", "latency_ms", "cost", *_LABELS))
     if max(repeats.values()) == 1:
         frame = frame.drop(REPLICATE)
     frame = frame.with_columns(

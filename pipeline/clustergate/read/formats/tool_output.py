@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import polars as pl
+
 from clustergate.model.cases import fold
 from clustergate.model.errors import InputError
 from clustergate.read.table import GROUP_NAMES, ID_NAMES, REPLICATE_NAMES, RESERVED
@@ -13,6 +15,11 @@ _TAKEN = frozenset((*RESERVED, *ID_NAMES, *GROUP_NAMES, *REPLICATE_NAMES, "crite
 def score_name(name: str, own_columns: tuple[str, ...]) -> str:
     """A score's column. A scorer may be called `error`, or anything else that we use."""
     return f"scores.{name}" if fold(name) in _TAKEN or fold(name) in own_columns else name
+
+
+def without_empty(frame: pl.DataFrame, optional: tuple[str, ...]) -> pl.DataFrame:
+    """Leave out the optional columns that this version of the tool did not write."""
+    return frame.drop(c.name for c in frame if c.name in optional and c.null_count() == len(c))
 
 
 @contextmanager

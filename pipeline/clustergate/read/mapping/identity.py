@@ -21,7 +21,7 @@ from clustergate.read.table import GROUP_NAMES, ID_NAMES, REPLICATE_NAMES, UNNAM
 # The mapped columns go by these names until the source's own `id` is no longer needed.
 NEW_ID, NEW_REPLICATE = f"@{ID}", f"@{REPLICATE}"
 _SAMPLE_ROWS = 10_000
-_SYSTEM_NAME = re.compile(r"model|system|provider|variant|version|agent|candidate|^run|^file$")
+_SYSTEM_NAME = re.compile(r"model|system|provider|variant|version|agent|candidate|^run")
 _ID_NAME = re.compile(r"(?i:(^|[_. -])(id|uuid|key))$|[a-z]I[dD]$")
 
 
@@ -110,14 +110,19 @@ def _way_out(repeats: Table, keys: list[str], columns: Columns, widespread: bool
     if not telling:
         return "Remove the copy or, for repeats of a case, number them in a `replicate` column."
     best = min(telling, key=lambda c: (not _SYSTEM_NAME.search(fold(c.name)), c.n_unique()))
-    name, values = shlex.quote(best.name), labels_of(best).unique(maintain_order=True)
+    name, values = shlex.quote(best.name), labels_of(best).unique().sort()
+    found = f"The column {quoted(best.name)} tells the rows apart ({listed(values, 5)})."
+    choose = "choose one with --where " + shlex.quote(f"{best.name}={quoted(values[0])[1:-1]}")
     ids = columns.id or (_standard_id(repeats),)
-    choose = shlex.quote(f"{best.name}={quoted(values[0])[1:-1]}")
+    if best.name == "file":
+        both = _id_options([best.name, *ids])
+        return f"{found} Give one of them or, if each holds other cases, use {both}."
+    if _SYSTEM_NAME.search(fold(best.name)):
+        return f"{found} To judge one system, {choose}."
     return (
-        f"The column {quoted(best.name)} tells the rows apart ({listed(values, 5)}). For separate "
-        f"systems, choose one with --where {choose}. For parts of one conversation, use "
-        f"{_id_options([*ids, best.name])} --group {shlex.quote(ids[0])}. For repeats of a case, "
-        f"use --replicate {name}."
+        f"{found} For parts of one whole, such as turns, use {_id_options([*ids, best.name])} "
+        f"--group {shlex.quote(ids[0])}. For repeats of a case, use --replicate {name}. For "
+        f"separate systems, {choose}."
     )
 
 

@@ -15,7 +15,7 @@ from clustergate.read.table import RESERVED, Table, check_width, tidy_names
 
 
 def is_long(table: Table, columns: Columns) -> bool:
-    mapped = [fold(name) for name in (*columns.id, columns.group, columns.replicate) if name]
+    mapped = [fold(name) for name in (*table.labels, columns.group) if name]
     has_values = table.find("passed") or table.find("score")
     return bool(table.find("criterion") and has_values) and "criterion" not in mapped
 

@@ -25,12 +25,13 @@ def to_run(table: Table, options: Options, suite: Suite | None) -> Run:
         frame = frame.with_row_index(payloads.ROW)
     table = identity.with_ids(table.holding(frame), columns)
     table = groups.with_declared_groups(identity.with_replicates(table, columns))
-    if options.where or suite or long_form.is_long(table, columns):
+    is_long = long_form.is_long(table, columns)
+    if options.where or suite or is_long:
         table = table.holding(with_lines(table.frame))
     table = groups.with_chosen_groups(_select_rows(table, options, suite), columns)
     table = table.labelling(*(c for c in table.own_columns() if fold(c).startswith("metadata.")))
     table = with_plain_numbers(table)
-    if long_form.is_long(table, columns):
+    if is_long:
         table = long_form.widen(table, columns)
     identity.refuse_repeated_ids(table, columns)
     groups.refuse_undeclared_cluster(table, columns)
