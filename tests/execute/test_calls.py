@@ -115,6 +115,22 @@ def test_hung_calls_do_not_use_up_the_workers(hang):
     assert results == ["timed out after 0.3 s"] * 4 + [4, 5, 6, 7]
 
 
+@pytest.mark.parametrize("style", [lambda function: function, as_async])
+def test_a_runaway_loop_is_ended(style):
+    ended = threading.Event()
+
+    def system(number):
+        try:
+            while not number:
+                pass
+        except SystemExit:
+            ended.set()
+        return number
+
+    assert results_of(style(system), [0, 1], 1, timeout=0.2) == ["timed out after 0.2 s", 1]
+    assert ended.wait(10)
+
+
 def test_a_late_async_call_is_cancelled_and_one_that_refuses_is_left_behind():
     cancelled = threading.Event()
 

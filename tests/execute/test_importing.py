@@ -27,6 +27,12 @@ def test_two_projects_with_the_same_module_names_never_share_code():
     assert sys.path == path
 
 
+def test_a_system_that_changes_folder_does_not_take_us_along():
+    here = Path.cwd()
+    assert answer_of(project("p", bot="import os\nos.chdir('p')\nanswer = str")) == "None"
+    assert Path.cwd() == here
+
+
 def test_a_method_of_an_object_and_an_installed_function_can_be_named():
     folder = project("p", bot="class Bot:\n  def reply(self, _): return 1\nbot = Bot()")
     assert answer_of(folder, "bot:bot.reply") == 1

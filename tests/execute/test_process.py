@@ -30,6 +30,9 @@ import os, signal, time
 from pathlib import Path
 from original import answer as label
 
+unclosed = open("own.log", "w")
+unclosed.write("flushed at exit")
+
 def answer(message):
     with open("calls.log", "a") as log:
         log.write("call\\n")
@@ -67,3 +70,4 @@ def test_a_killed_run_resumes_to_the_same_decision_without_its_stored_calls():
     row = json.loads(done.stdout)["metrics"][0]
     assert (done.returncode, row["passes"], row["observed"]) == (3, 90, 108)
     assert 0 < len(Path("calls.log").read_text().split()) <= 36
+    assert Path("own.log").read_text() == "flushed at exit"

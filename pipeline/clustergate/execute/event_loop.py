@@ -10,17 +10,23 @@ from contextlib import suppress
 from threading import Lock, Thread
 from typing import Any
 
+from clustergate.execute.interrupting import interrupt
+
 _lock = Lock()
 _loop: asyncio.AbstractEventLoop | None = None
+_thread: Thread | None = None
 
 
 def shared_loop(stuck: asyncio.AbstractEventLoop | None = None) -> asyncio.AbstractEventLoop:
     """The loop, which is started on first use, and anew if it is the one that is `stuck`."""
-    global _loop
+    global _loop, _thread
     with _lock:
         if _loop is None or _loop is stuck:
+            if _thread:
+                interrupt(_thread)
             _loop = asyncio.new_event_loop()
-            Thread(target=_serve, args=[_loop], daemon=True).start()
+            _thread = Thread(target=_serve, args=[_loop], daemon=True)
+            _thread.start()
         return _loop
 
 

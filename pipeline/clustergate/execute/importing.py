@@ -1,6 +1,7 @@
 """Finds the functions that a configuration names as `module:function`."""
 
 import inspect
+import os
 import sys
 import traceback
 from collections.abc import Callable, Iterator
@@ -15,27 +16,30 @@ from clustergate.model.cases import PAYLOADS
 from clustergate.model.errors import ConfigurationError, listed, quoted, suggestion
 
 Function = Callable[..., Any]
+# The top-level modules that earlier runs imported from their projects' folders.
+_project_modules: set[str] = set()
 
 
 @contextmanager
 def importing_from(folder: Path) -> Iterator[None]:
-    """Search `folder` first, and afterwards forget the modules that came from it.
+    """Search `folder` first, having forgotten the modules of earlier runs.
 
     Otherwise a second run in one process would judge the first project's `app`, or stale code.
     """
-    place, before = str(folder.resolve()), set(sys.modules)
+    for name in [name for name in list(sys.modules) if name.partition(".")[0] in _project_modules]:
+        del sys.modules[name]
+    _project_modules.clear()
+    place, before, working_folder = str(folder.resolve()), set(sys.modules), Path.cwd()
     sys.path.insert(0, place)
     invalidate_caches()
     try:
         yield
     finally:
+        os.chdir(working_folder)  # Should the system have left it, reports would go astray.
         if place in sys.path:
             sys.path.remove(place)
-        added = set(sys.modules) - before
-        own = {name for name in added if "." not in name and _is_from(name, folder)}
-        for name in added:
-            if name.partition(".")[0] in own:
-                del sys.modules[name]
+        added = (name for name in set(sys.modules) - before if "." not in name)
+        _project_modules.update(name for name in added if _is_from(name, folder))
 
 
 def load_system(target: str | Function, folder: Path, where: str) -> Function:

@@ -8,12 +8,12 @@ from contextlib import ExitStack, contextmanager
 
 @contextmanager
 def stop_requests() -> Iterator[Callable[[], bool]]:
-    """A function that says whether a signal has come. A second Ctrl-C interrupts as usual."""
+    """A function that says whether a signal has come."""
     received = []
 
     def note(number: int, frame: object) -> None:
+        # Launchers often pass a signal on, so a second one must not cut the storing short.
         received.append(number)
-        signal.signal(signal.SIGINT, signal.default_int_handler)
 
     with ExitStack() as handlers:
         if threading.current_thread() is threading.main_thread():
