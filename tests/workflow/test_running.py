@@ -173,6 +173,25 @@ def test_a_judge_is_called_only_where_it_has_what_it_requires():
     assert counts(cg.run(config_for(Spy(), rows, evaluators=lenient)), "judged") == (1, 3, 0, 0)
 
 
+def test_rules_of_any_kind_may_name_a_judge_whose_scores_are_not_known_yet():
+    evaluators = [
+        *judged_by(lambda output: output > 0),
+        *judged_by(lambda output: output, criterion="risk"),
+    ]
+    config = config_for(Spy(), [row | {"churned": row["input"] > 2} for row in numbers()])
+    policy = {
+        "metrics": [{"id": "auc", "type": "roc_auc", "source": "risk", "label": "churned"}],
+        "rules": [
+            {"id": "count", "metric": "judged", "max_failures": 0},
+            {"id": "mean", "metric": "risk", "max": 70},
+            {"id": "auc", "metric": "auc", "min": 0.5},
+        ],
+    }
+    decisions = cg.run(config | {"evaluators": evaluators}, policy).to_dict()["decisions"]
+    assert [decision["estimate"] for decision in decisions] == pytest.approx([1, 2.5, 1])
+    assert decisions[0]["state"] == "FAIL"
+
+
 def test_an_error_that_only_the_scores_reveal_names_the_stored_run():
     config = config_for(Spy(), evaluators=judged_by(lambda output: output))
     with pytest.raises(cg.InputError, match=r"outside its declared range.*clustergate gate run_"):

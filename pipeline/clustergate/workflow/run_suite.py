@@ -83,8 +83,9 @@ def read_suite(project: Project, options: Options) -> Suite:
         rows = _repeat(rows, config.replicates)
     payloads = ["input", "expected", "output"]
     described_by = tuple(sorted(own_columns - {*payloads}))
+    labels = tuple(dict.fromkeys((*run.labels, *described_by)))
     return Suite(
-        run=replace(run, cases=rows.drop(_CASE, *payloads), labels=(*run.labels, *described_by)),
+        run=replace(run, cases=rows.drop(_CASE, *payloads), labels=labels),
         payloads=rows.select(*_key_columns(rows), *payloads),
         place=lambda row: dataset.place(rows[_CASE][row]),
         described_by=described_by,
