@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -101,6 +102,13 @@ def test_a_bad_report_path_is_refused_before_the_work(path, gate_does, capsys):
     assert Path("results.json").read_text() == "precious"
 
 
+def test_a_full_disk_leaves_no_stale_report_either(monkeypatch):
+    result().write("report.md")
+    monkeypatch.setattr(os, "fsync", lambda file: raising(OSError(28, "No space left"))())
+    assert invoke([*GATE, "--report", "report.md"]) == 2
+    assert {path.name: path.read_text() for path in Path().iterdir()} == {"report.md": ""}
+
+
 def test_a_source_typed_after_report_by_mistake_is_not_overwritten():
     Path("results.json").write_text('[{"id": 1}]')
     assert invoke(["gate", "--report", "results.json", "--policy", "p.yaml"]) == 2
@@ -138,12 +146,14 @@ def test_colour_needs_a_willing_terminal(terminal, no_color, coloured, gate_does
 
 
 @pytest.mark.parametrize("command", ["", *COMMANDS])
-def test_help_has_examples_and_fits_80_columns(command, capsys, monkeypatch):
+def test_help_has_examples_fits_80_columns_and_is_in_the_manual(command, capsys, monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
     assert invoke([*command.split(), "--help"]) == 0
     text = capsys.readouterr().out
     assert "Examples:\n    clustergate " in text
     assert [line for line in text.splitlines() if len(line) > 80] == []
+    manual = (ROOT / "docs" / "commands.md").read_text(encoding="utf-8")
+    assert set(re.findall(r"--[a-z-]*[a-z]\b(?!-)", text)) <= set(re.findall(r"--[a-z-]+", manual))
 
 
 def test_the_shell_completes_commands_and_options(monkeypatch, capsys):
@@ -163,6 +173,16 @@ def test_a_closed_pipe_exits_5(argv):
     os.close(writer)
     assert done.returncode == 5
     assert b"Traceback" not in done.stderr
+
+
+@pytest.mark.parametrize("command", ["gate 2>&-", "run >&-"])
+def test_a_closed_stream_does_not_change_the_exit_code(command):
+    assert subprocess.run(["sh", "-c", f'"$@" {command}', "sh", *CLUSTERGATE]).returncode == 2
+
+
+def test_a_broken_install_exits_5():
+    Path("typer.py").write_text("raise ImportError('half installed')")
+    assert subprocess.run([*CLUSTERGATE, "--version"]).returncode == 5
 
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])

@@ -39,9 +39,9 @@ def test_a_bound_that_does_not_exist_runs_off_the_chart():
 @pytest.mark.parametrize(
     ("changes", "label"),
     [
-        ({}, "passes above 70.0% →"),
-        ({"kind": "max_failures", "passing_range": (None, 2)}, "← passes up to 2"),
-        ({"kind": "non_inferiority", "passing_range": (-0.05, None)}, "passes above -5.0 points →"),
+        ({}, "passes above 70.0%"),
+        ({"kind": "max_failures", "passing_range": (None, 2)}, "passes up to 2"),
+        ({"kind": "non_inferiority", "passing_range": (-0.05, None)}, "passes above -5.0 points"),
         (
             {"kind": "equivalence", "metric_kind": "mean", "passing_range": (-0.5, 0.5)},
             "passes between -0.5 and +0.5",

@@ -41,6 +41,12 @@ def test_a_long_name_and_long_sentences_fit_80_columns(monkeypatch):
     assert max(map(len, text.splitlines())) <= 80
 
 
+def test_an_interval_inside_a_sentence_stays_on_one_line():
+    for padding in range(25, 45):
+        decision = replace(OPEN, explanation=f"{'w' * padding} [+1.3, +34.8], and more")
+        assert "[+1.3, +34.8]" in result(decisions=(decision,)).to_text()
+
+
 def test_everything_that_qualifies_a_decision_is_shown():
     run = replace(RUN, ungrouped=4, replicates=2, errors=3, error_examples=("c7: timed out",))
     warned = replace(OPEN, blocks=False, assumptions=("missing at random",))

@@ -6,6 +6,7 @@ import nbformat
 import polars as pl
 import pytest
 from junitparser import JUnitXml
+from matplotlib.image import imread
 from nbclient import NotebookClient
 from tests.conftest import ROOT
 from tests.report.samples import BLOCKED, NO_BACKGROUND, everywhere, history, result
@@ -116,6 +117,18 @@ def test_a_plot_does_not_read_users_text_as_mathematics(make):
     figure = make(r"$\nosuch$").plot()
     assert figure._repr_png_().startswith(b"\x89PNG")
     assert r"$\nosuch$" in figure.axes[0].get_title("left")
+
+
+def test_a_plot_marks_the_estimate_on_its_bar():
+    figure = result().plot()
+    image = imread(BytesIO(figure._repr_png_()))
+    to_image = figure.axes[0].transData + figure.transFigure.inverted()
+
+    def is_white(value):
+        x, y = to_image.transform((value, 0.5))
+        return image[round((1 - y) * image.shape[0]), round(x * image.shape[1])].min() > 0.95
+
+    assert [is_white(value) for value in (0.75, 90 / 108, 0.9)] == [False, True, False]
 
 
 def test_the_example_notebook_runs():

@@ -10,21 +10,33 @@ _SECONDS_TO_EXIT = 3
 
 
 def main() -> NoReturn:
-    # Importing polars and numba allocates objects that never die, and scanning them for cycles,
-    # as they load and again at exit, takes longer than a small gate does.
-    gc.set_threshold(200_000)
+    try:
+        exit_code = _serve(sys.argv[1:])
+    except BaseException:  # A broken install, say. Python would exit 1, which is our FAIL.
+        sys.excepthook(*sys.exc_info())
+        exit_code = 5
+    sys.exit(exit_code)
+
+
+def _serve(argv: list[str]) -> int:
+    for closed in (name for name in ("stdout", "stderr") if getattr(sys, name) is None):
+        setattr(sys, closed, os.fdopen(os.open(os.devnull, os.O_WRONLY), "w"))
     from clustergate.cli.app import invoke
 
-    argv = sys.argv[1:]
-    calls_users_code = argv[:1] == ["run"]
-    if calls_users_code:
+    if argv[:1] == ["run"]:  # It hosts the user's code, whose garbage and open files need care.
+        gc.set_threshold(20_000)
         _keep_stdout_to_ourselves()
-    exit_code = invoke(argv)
-    if calls_users_code:
+        exit_code = invoke(argv)
         sys.stdout = sys.stderr
         _leave_despite_hung_threads(exit_code)
+        return exit_code
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # We would only pay to start them.
+    # Importing polars and numba allocates objects that never die. Scanning them for cycles, as
+    # they load and again at exit, takes longer than a small gate does.
+    gc.set_threshold(1_000_000)
+    exit_code = invoke(argv)
     gc.freeze()
-    sys.exit(exit_code)
+    return exit_code
 
 
 def _keep_stdout_to_ourselves() -> None:

@@ -74,8 +74,6 @@ def _describe(error: BaseException) -> Failure:
         return Failure("Usage error", f"{error.format_message()}\nSee `{command} --help`.", 2)
     if isinstance(error, KeyboardInterrupt):
         return _INTERRUPTED
-    if isinstance(error, BrokenPipeError):
-        return Failure("Output error", "the pipe closed before the output was written.", 5)
     trace = "".join(traceback.format_exception(error))
     return Failure("Internal error", f"{type(error).__name__}: {error}", 5, trace)
 

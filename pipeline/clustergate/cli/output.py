@@ -9,6 +9,7 @@ from itertools import pairwise
 from time import monotonic
 from typing import TYPE_CHECKING, Self, TextIO
 
+from clustergate.model.errors import ClustergateError
 from clustergate.report.failure import Failure
 from clustergate.report.files import ENDINGS, check_report_path, json_text, write_report
 from clustergate.report.text import plain_lines
@@ -23,6 +24,10 @@ _SECONDS_BETWEEN_LOG_LINES = 10
 _IN_ASCII = str.maketrans(
     {"·": "|", "…": "...", "−": "-", "–": "-", "×": "x", "≥": ">=", "≤": "<="}
 )
+
+
+class _OutputError(ClustergateError):
+    label = "Output error"
 
 
 class Output:
@@ -98,17 +103,26 @@ class Output:
             with suppress(Exception):
                 self._write_failure(path, failure)
         if self.json and not self._printed:
-            with suppress(OSError):
+            with suppress(_OutputError):
                 self._print(json_text(failure.to_dict()))
         return failure.exit_code
 
     def _write_failure(self, path: str, failure: Failure) -> None:
         check_report_path(path, self._endings, self._inputs)
-        write_report(path, failure.render)
+        try:
+            write_report(path, failure.render)
+        except BaseException:
+            # A full disk, or a read-only folder, still lets an old pass be emptied.
+            with suppress(OSError):
+                os.truncate(path, 0)
+            raise
 
     def _print(self, text: str) -> None:
         self._printed = True
-        _write(self._stdout, text)
+        try:
+            _write(self._stdout, text)
+        except OSError as error:
+            raise _OutputError(f"cannot write to stdout: {error.strerror}.") from None
 
     def _progress_log(self, what: str) -> Callable[[int, int], None]:
         last = monotonic()

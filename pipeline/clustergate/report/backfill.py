@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
 from datetime import datetime
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
 from clustergate.model.formatting import counted
+from clustergate.model.results import MetricKind
 from clustergate.model.states import Action, State
 from clustergate.report import charts, verdicts, wording
 from clustergate.report.pages import MOST_ROWS, render
@@ -58,21 +58,20 @@ def backfill_page(rows: "pl.DataFrame") -> str:
 def _rules(rows: "pl.DataFrame") -> Iterator[_RuleOverTime]:
     for (rule_id, scope), rule in rows.group_by("rule_id", "scope", maintain_order=True):
         newest = rule.row(-1, named=True)
-        kind, is_count = newest["kind"], newest["kind"] == "max_failures"
         states = Counter(rule["state"])
-        mixed = rule["metric_kind"].n_unique() > 1
+        kind: MetricKind = "mean" if rule["metric_kind"].n_unique() > 1 else newest["metric_kind"]
         band = charts.band(
             [charts.Interval(*row) for row in rule.select("estimate", "lower", "upper").rows()],
             rule["time"].to_list(),
-            "mean" if is_count or mixed else newest["metric_kind"],
-            kind in wording.COMPARISONS,
+            None if newest["kind"] == "max_failures" else kind,
+            newest["kind"] in wording.COMPARISONS,
             (newest["passing_from"], newest["passing_to"]),
         )
         yield _RuleOverTime(
             wording.scoped(rule_id, scope),
             name(newest["metric"]),
             wording.joined(*(f"{states[s]:,} {s}" for s in verdicts.LOOKS if states[s])),
-            replace(band, scale=replace(band.scale, whole_numbers=is_count)),
+            band,
         )
 
 

@@ -1,7 +1,7 @@
 """What each chart shows, apart from how it is drawn."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import pairwise
 from statistics import median
@@ -44,11 +44,15 @@ class Scale:
     whole_numbers: bool = False
 
     @classmethod
-    def around(cls, values: Iterable[float | None], kind: MetricKind, difference: bool) -> Self:
+    def around(
+        cls, values: Iterable[float | None], kind: MetricKind | None, difference: bool
+    ) -> Self:
+        """A scale with room for the values, which are counts of cases where `kind` is None."""
+        values = values if kind else [*values, 0, 1]
         present = [value for value in values if value is not None] or [0.0, 1.0]
         low, high = min(present), max(present)
         margin = (high - low or abs(high) or 1) * _MARGIN
-        return cls(low - margin, high + margin, kind, difference)
+        return cls(low - margin, high + margin, kind or "mean", difference, whole_numbers=not kind)
 
     def position(self, value: float) -> float:
         """From 0 at the low end to 1 at the high."""
@@ -73,8 +77,8 @@ class Scale:
         if low and high:
             return f"passes between {low} and {high}"
         if low:
-            return f"passes above {low} →"
-        return f"← passes {'up to' if self.whole_numbers else 'below'} {high}"
+            return f"passes above {low}"
+        return f"passes {'up to' if self.whole_numbers else 'below'} {high}"
 
     def _tick(self, value: float) -> str:
         return self.label(value).removesuffix(" points").replace(".0%", "%").removesuffix(".0")
@@ -114,10 +118,8 @@ def rule_strip(decision: Decision, naive: Illustration | None = None) -> Strip |
     other = Interval(decision.estimate, naive.lower, naive.upper) if naive else None
     difference = wording.is_comparison(decision)
     values = [*interval, *(other or ()), *decision.passing_range, 0 if difference else None]
-    if decision.kind == "max_failures":
-        scale = replace(Scale.around([*values, 0, 1], "mean", False), whole_numbers=True)
-    else:
-        scale = Scale.around(values, decision.metric_kind, difference)
+    kind = None if decision.kind == "max_failures" else decision.metric_kind
+    scale = Scale.around(values, kind, difference)
     passing = None if decision.passing_range == (None, None) else decision.passing_range
     tone = LOOKS[decision.state].tone
     return Strip(scale, interval, tone, passing, 0 if difference else None, other)
@@ -173,7 +175,7 @@ def history_band(points: Sequence[HistoryPoint]) -> Band | None:
 def band(
     intervals: Sequence[Interval],
     times: Sequence[datetime | None],
-    kind: MetricKind,
+    kind: MetricKind | None,
     difference: bool = False,
     passing: Range | None = None,
 ) -> Band:

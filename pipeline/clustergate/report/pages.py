@@ -74,12 +74,10 @@ def failure_page(message: str, exit_code: int) -> str:
 
 def render(template: str, verdict: verdicts.Verdict, whole: bool, **content: Any) -> str:
     """A page, with its lists cut shorter where long texts would take it past the size limit."""
+    layout = _environment().get_template(template)
     for cards, rows in ((_MOST_CARDS, MOST_ROWS), (10, 40), (3, 10)):
-        limits = {"most_cards": cards, "most_rows": rows}
-        page = (
-            _environment()
-            .get_template(template)
-            .render(limits | content, verdict=verdict, whole=whole)
+        page = layout.render(
+            content, verdict=verdict, whole=whole, most_cards=cards, most_rows=rows
         )
         if len(page.encode()) < _MOST_BYTES:
             break
@@ -116,7 +114,7 @@ def _contrasts(evaluation: Evaluation, illustrations: Sequence[Illustration]) ->
             strip: charts.Strip | None = charts.metric_strips([figure], naive)[0]
         else:
             strip = charts.rule_strip(figure, naive)
-        if strip and (naive.lower, naive.upper) != (None, None):
+        if strip and (None, None) not in ((figure.lower, figure.upper), (naive.lower, naive.upper)):
             scale = strip.scale.kind, strip.scale.difference
             contrasts.append(
                 _Contrast(
@@ -137,9 +135,10 @@ def _environment() -> "Environment":
     from markupsafe import Markup
 
     def prose(sentence: str) -> Markup:
+        pieces = wording.code_spans(wording.glue_intervals(plain(sentence), "\xa0"))
         return Markup().join(
             Markup("<code>{}</code>").format(piece) if is_code else upright(piece)
-            for piece, is_code in wording.code_spans(plain(sentence))
+            for piece, is_code in pieces
         )
 
     def svg(chart: charts.Strip | charts.Band) -> Markup:

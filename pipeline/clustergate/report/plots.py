@@ -155,12 +155,13 @@ def _line(points: Sequence[_Point], colour: str, width: int, dashed: bool = Fals
 
 
 def _dots(points: Sequence[_Point], colour: str, size: int) -> Iterator[Artist]:
-    # A round cap on a line of no length stays round when the SVG stretches; a marker would not.
+    # A page keeps only the round cap on a line of no length, which stays round as the SVG
+    # stretches. An image shows only the marker.
     gap = (nan, nan)
     stubs = [end for x, y in points for end in ((x, y), (x, y), gap)]
     for shade, diameter in ((colour, size), ("card", size // 2)):
         dots = _line(stubs, shade, diameter)
-        dots.set(solid_capstyle="round", snap=False)
+        dots.set(solid_capstyle="round", marker="o", markersize=diameter, markeredgewidth=0)
         yield dots
 
 
@@ -171,6 +172,8 @@ def _columns(ticks: Sequence[tuple[float, str]]) -> tuple[list[float], list[str]
 def _svg(marks: Iterator[Artist], view: Bbox) -> str:
     figure = Figure(figsize=(10, 1), frameon=False)
     for mark in marks:
+        if isinstance(mark, Line2D):
+            mark.set_marker("")
         mark.set_transform(BboxTransformFrom(view) + figure.transFigure)
         figure.add_artist(mark)
     drawing = StringIO()

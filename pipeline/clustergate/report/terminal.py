@@ -166,13 +166,13 @@ def _width() -> int:
 
 def _wrapped(text: str, indent: int = 2, hanging: int = 0) -> list[_Line]:
     lines = textwrap.wrap(
-        plain(text),
+        wording.glue_intervals(plain(text), "\0"),
         _width(),
         initial_indent=" " * indent,
         subsequent_indent=" " * (indent + hanging),
         break_on_hyphens=False,
     )
-    return [_Line(line) for line in lines]
+    return [_Line(line.replace("\0", " ")) for line in lines]
 
 
 def _facts(text: str, indent: int = 2, style: str = "") -> list[_Line]:

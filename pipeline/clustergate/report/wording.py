@@ -46,6 +46,7 @@ _LONGEST_PAYLOAD = 500
 # Only our own keys, options and commands count as code, so that users' backticks stay text.
 _KEYS = "|".join([*Policy.model_fields, *Rule.model_fields, "range", "time_order", "group_id"])
 _CODE = re.compile(rf"`((?:{_KEYS})(?:: [\w.]+)?|--[a-z-]+|clustergate [a-z]+)`")
+_INTERVAL_GAP = re.compile(r"(?<=[\d%],) (?=[-+]?[\d.]+%?\])")
 _OfMetric = TypeVar("_OfMetric", MetricResult, ClusterDetail)
 
 
@@ -214,7 +215,7 @@ def judged_figure(decision: Decision) -> str:
     scale = decision.metric_kind, is_comparison(decision)
     value = format_value(decision.estimate, *scale)
     if decision.lower is None and decision.upper is None:
-        return value
+        return f"{value}, no interval"
     return f"{value} {format_interval(decision.lower, decision.upper, *scale)}"
 
 
@@ -225,7 +226,8 @@ def reasoning(decision: Decision) -> str:
 
 def consequences(decision: Decision, advice: str | None = None) -> list[tuple[str, str]]:
     """What follows a rule's explanation, each with its label."""
-    steps = [("Next", decision.next_step)] if decision.next_step else []
+    # Advice that no number would help ends in the next step itself.
+    steps = [] if decision.next_step in (advice or "") else [("Next", decision.next_step)]
     if decision.state != State.PASS and not decision.blocks:
         steps.insert(0, ("Warning only", "The policy does not block on this state."))
     if advice:
@@ -236,6 +238,11 @@ def consequences(decision: Decision, advice: str | None = None) -> list[tuple[st
 def code_spans(sentence: str) -> list[tuple[str, bool]]:
     """A sentence in pieces, each with whether it stood in backticks."""
     return [(piece, index % 2 == 1) for index, piece in enumerate(_CODE.split(sentence))]
+
+
+def glue_intervals(sentence: str, glue: str) -> str:
+    """Put `glue` for the space inside each interval, so that no line breaks there."""
+    return _INTERVAL_GAP.sub(glue, sentence)
 
 
 def history_title(metric: str) -> str:
