@@ -18,10 +18,11 @@ def requirement(finding: Finding) -> str:
     rule, metric = finding.rule, finding.evidence.metric
     limit = format_threshold(rule.threshold or 0, metric.kind, difference=bool(rule.kind))
     better, worse = ("lower", "rise") if rule.direction == "max" else ("higher", "fall")
+    few = f"At most {counted(rule.max_failures, 'case')}" if rule.max_failures else "No case"
     return {
         "min": f"{metric.id} must be at least {limit}.",
         "max": f"{metric.id} must be at most {limit}.",
-        "max_failures": f"At most {counted(rule.max_failures or 0, 'case')} may fail {metric.id}.",
+        "max_failures": f"{few} may {'have' if rule.direction == 'max' else 'fail'} {metric.id}.",
         "superiority": f"{metric.id} must be {better} than the baseline's.",
         "non_inferiority": f"{metric.id} must not {worse} by more than {limit} from the baseline.",
         "equivalence": f"{metric.id} must stay within {limit} of the baseline.",
