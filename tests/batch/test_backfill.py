@@ -56,6 +56,16 @@ def test_a_run_without_a_baseline_is_neither_skipped_nor_allowed(nights, rules):
     assert (result.exit_code, sum(result.counts.values()), result.without_baseline) == (0, 6, 1)
 
 
+@pytest.mark.parametrize("declaring", [0, 1])
+def test_what_only_one_run_declares_counts_as_it_does_in_compare(declaring):
+    for seed in range(2):
+        declared = {"range": "score=1:10", "slice": "language"} if seed == declaring else {}
+        cg.ingest(suite(seed), **declared)
+    rules = policy({"id": "mean", "metric": "score", "kind": "non_inferiority", "margin": 2})
+    rows = cg.backfill("latest", policy=rules, against="previous").rows
+    assert_rows_match(rows, cg.compare("latest", "latest~1", rules))
+
+
 def test_one_baseline_serves_all_but_itself(nights):
     cg.tag(nights[3].run_id, "released")
     rows = cg.backfill(policy=BOTH, against="released").rows

@@ -1,3 +1,4 @@
+import errno
 import os
 import shutil
 from pathlib import Path
@@ -7,6 +8,7 @@ from tests.store.support import FLOOR, NO_WORSE, file_of, policy, suite
 
 import clustergate as cg
 from clustergate.batch import jobs, worker
+from clustergate.model.errors import ClustergateError
 
 
 def interrupt(**keywords):
@@ -90,6 +92,20 @@ def test_a_run_that_failed_is_tried_again(nights):
     interrupt(policy=policy())
     Path("away").rename(data)
     assert resume(policy=policy()) >= 2
+
+
+def test_a_disk_that_is_full_at_the_end_keeps_the_rows(nights, monkeypatch):
+    def fail(descriptor):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    def fill_disk(done, total):
+        if done == total:
+            disk.setattr(os, "fsync", fail)
+
+    with monkeypatch.context() as disk, pytest.raises(ClustergateError, match="No space"):
+        cg.backfill(policy=policy(), out="out.parquet", progress=fill_disk, workers=1)
+    assert not Path("out.parquet").exists()
+    assert resume(policy=policy()) == 12
 
 
 def test_a_damaged_part_is_decided_again(nights):

@@ -81,18 +81,11 @@ class Run:
 
 
 class Backfill:
-    argv = (
-        "backfill",
-        "--policy",
-        "release.yaml",
-        "--out",
-        "out.parquet",
-        "--against",
-        "previous",
-        "--workers",
-        "2",
-    )
     first_write = ".out.parquet.partial"
+
+    def __init__(self, workers):
+        files = ("--policy", "release.yaml", "--out", "out.parquet")
+        self.argv = ("backfill", *files, "--against", "previous", "--workers", str(workers))
 
     def prepare(self):
         for seed in range(60):
@@ -110,7 +103,8 @@ class Backfill:
         return rows.drop("run_id", "source", "time", "baseline_run_id").rows()
 
 
-JOBS = (Ingest(), Run(), Backfill())
+QUICK_JOBS = (Ingest(), Run(), Backfill(workers=1))
+JOBS = (*QUICK_JOBS, Backfill(workers=2))
 
 
 def kill_and_resume(job, kills, seed):
@@ -129,7 +123,10 @@ def kill_and_resume(job, kills, seed):
                 if entry.finished:
                     store.verify(entry)
             assert set(cg.runs()["status"]) <= {"finished", "unfinished"}
-            states[job.finish()] += 1
+            state = job.finish()
+            states[state] += 1
+            if state == "done":  # The first job may have been slow. Aim later kills earlier.
+                seconds *= 0.8
             assert job.decisions() == expected
     return states
 

@@ -2,7 +2,10 @@ import errno
 import json
 import os
 import random
+import resource
 import stat
+import subprocess
+import sys
 from itertools import count
 from pathlib import Path
 
@@ -136,6 +139,18 @@ def test_a_disk_that_fills_at_any_write_loses_nothing(store, monkeypatch):
         for entry in [*store.catalog().entries, store.catalog().resolve("released")]:
             store.verify(entry)
     assert failing >= 6
+
+
+def test_a_write_that_the_system_cuts_short_exits_5_and_lists_no_run(store):
+    suite().write_csv("results.csv")
+    done = subprocess.run(
+        [sys.executable, "-B", "-m", "clustergate", "ingest", "results.csv"],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000)),
+        capture_output=True,
+        text=True,
+    )
+    assert (done.returncode, done.stdout) == (5, "") and "Free some space" in done.stderr
+    assert snapshot() == {}
 
 
 def test_a_folder_without_hard_links_still_refuses_a_taken_key(store, monkeypatch):

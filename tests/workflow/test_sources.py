@@ -71,6 +71,12 @@ def test_options_reach_columns_that_the_policy_does_not_name():
     assert "score" not in run.cases.columns
 
 
+def test_a_declared_metric_loads_though_it_is_not_wanted():
+    cg.ingest(suite(), range="score=1:10")
+    columns = load_run("latest", Options(), wanted={"ok"}).cases.columns
+    assert "score" in columns and "language" not in columns
+
+
 def test_the_store_comes_from_the_option_then_the_environment(monkeypatch):
     monkeypatch.setenv("CLUSTERGATE_STORE", "shared")
     in_shared, in_own = cg.ingest(suite()), cg.ingest(suite(), store=Path("own"))

@@ -98,9 +98,4 @@ def _alone(settings: Settings, job: Job, pool: Pool) -> Batch:
 
 def _outcome(future: Future[Batch], pool: Pool) -> Batch | None:
     """None where the worker died."""
-    wait([future])
-    if future.cancelled():
-        raise ClustergateError(
-            "the Dask scheduler went away or cancelled the work. Run the backfill again to resume."
-        )
     return None if isinstance(future.exception(), pool.crash) else future.result()

@@ -5,7 +5,7 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import BrokenExecutor, Future
+from concurrent.futures import BrokenExecutor, CancelledError, Future
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -72,7 +72,7 @@ def dask_pool(scheduler: Any) -> Iterator[Pool]:
         raise InputError(
             "--scheduler needs the `dask` extra. Install it with: pip install 'dask[distributed]'"
         ) from None
-    with ExitStack() as cleanup:
+    with _scheduler_watched(), ExitStack() as cleanup:
         client = scheduler
         if isinstance(scheduler, str):
             if not scheduler.strip() or "@" in scheduler:
@@ -92,6 +92,18 @@ def dask_pool(scheduler: Any) -> Iterator[Pool]:
             lambda: max(1, sum(client.nthreads().values())),
             KilledWorker,
         )
+
+
+@contextmanager
+def _scheduler_watched() -> Iterator[None]:
+    from distributed.client import ClosedClientError
+
+    try:
+        yield
+    except (OSError, CancelledError, ClosedClientError):
+        raise ClustergateError(
+            "the Dask scheduler went away or cancelled the work. Run the backfill again to resume."
+        ) from None
 
 
 def _on_one_thread(function: Callable[..., Any], *arguments: Any) -> Any:

@@ -20,21 +20,21 @@ def runs(output: Output, name: RunName = None, last: Last = None, **store: str) 
       clustergate runs --json
     """
     from clustergate.model.results import to_json_form
-    from clustergate.report import terminal, text, wording
+    from clustergate.report import terminal, text
     from clustergate.workflow import storing
 
     rows = storing.runs(name, last=last, **store).to_dicts()
     lines = [
         [
             row["run_id"],
-            wording.moment(row["time"]),
+            f"{row['time']:%Y-%m-%d %H:%M}" if row["time"] else "",
             text.name(row["name"] or ""),
             row["status"] if row["rows"] is None else f"{row['rows']:,}",
             text.name(", ".join(row["tags"])),
         ]
         for row in rows
     ]
-    listing = terminal.table(["Run", "Time", "Name", "Rows", "Tags"], lines)
+    listing = terminal.table(["Run", "Time (UTC)", "Name", "Rows", "Tags"], lines)
     output.show(listing if rows else "The store holds no runs.", to_json_form(rows))
     for row in rows:
         if row["error"]:

@@ -13,17 +13,24 @@ from clustergate.read.sources import read_run, reshape
 from clustergate.store.catalog import Catalog
 from clustergate.store.keys import Entry
 from clustergate.store.objects import refuse_url
+from clustergate.store.records import Manifest
 from clustergate.store.runs import Store, open_store
 
 
 def load_run(source: Any, options: Options, wanted: Collection[str] | None = None) -> Run:
-    """The run that `source` means. A stored one loads only the `wanted` metrics and columns."""
+    """The run that `source` means.
+
+    A stored run loads only the `wanted` metrics and columns, and those that it declares itself.
+    """
     if isinstance(source, Run):
         return source
     store = open_store(options.store)
-    if isinstance(source, str) and (entry := locate(source, store.catalog())):
-        return replace(load_stored(store, entry, options, wanted), source=source)
-    return read_source(source, options)
+    entry = locate(source, store.catalog()) if isinstance(source, str) else None
+    if entry is None:
+        return read_source(source, options)
+    if wanted is not None and isinstance(manifest := store.record(entry), Manifest):
+        wanted = {*wanted, *(metric.id for metric in manifest.metrics)}
+    return replace(load_stored(store, entry, options, wanted), source=source)
 
 
 def locate(source: str, catalog: Catalog) -> Entry | None:
