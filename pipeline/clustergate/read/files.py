@@ -70,7 +70,9 @@ def read_text(path: Path) -> bytes:
         raise unknown_format(path)
     if not text or text.isspace():
         raise InputError(f"{path}: line 1: the file is empty. Check the job that writes it.")
-    return text
+    top = text[: limits.MEGABYTE].rstrip()
+    old_mac_lines = b"\r" in top and b"\n" not in top
+    return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if old_mac_lines else text
 
 
 def check_expansion(expanded: int, path: Path, ceiling: int | None = None) -> None:

@@ -14,16 +14,22 @@ def to_utf8(data: bytes) -> bytes | None:
         if match is None:
             return None
         data = str(match).encode()
-    return None if b"\0" in data[:_BLOCK] else data.removeprefix(codecs.BOM_UTF8)
+    return None if _has_many_nulls(data) else data.removeprefix(codecs.BOM_UTF8)
+
+
+def _has_many_nulls(data: bytes) -> bool:
+    """UTF-16 and binary files are full of them, and can pass for UTF-8. Text may have a stray."""
+    top = data[:_BLOCK]
+    return 20 * top.count(0) > len(top)
 
 
 def _is_utf8(data: bytes) -> bool:
     """The clean file's fast path. Blocks keep it from holding the text a second time."""
-    view = memoryview(data)
-    blocks = (view[start : start + _BLOCK] for start in range(0, len(data), _BLOCK))
+    starts = () if data.isascii() else range(0, len(data), _BLOCK)
+    blocks = (data[start : start + _BLOCK] for start in starts)
     try:
-        for _ in codecs.iterdecode(blocks, "utf-8"):  # type: ignore[arg-type]
+        for _ in codecs.iterdecode(blocks, "utf-8"):
             pass
     except UnicodeDecodeError:
         return False
-    return b"\0" not in data[:_BLOCK]
+    return not _has_many_nulls(data)

@@ -34,17 +34,18 @@ def load_policy(policy: PolicySource) -> Policy:
     """A policy from a path or a dict; a `Policy` is returned as it is."""
     if isinstance(policy, Policy):
         return policy
-    if isinstance(policy, Mapping):
-        return _validate(Policy, dict(policy), {}, "policy")
-    return load_document(Policy, policy).read_from(str(policy))
+    loaded = load_document(Policy, policy)
+    return loaded if isinstance(policy, Mapping) else loaded.read_from(str(policy))
 
 
-def load_document(kind: type[_Document], path: PathLike) -> _Document:
-    data, lines = parse_yaml(_read(path), str(path))
+def load_document(kind: type[_Document], source: PathLike | Mapping[str, Any]) -> _Document:
+    if isinstance(source, Mapping):
+        return _validate(kind, dict(source), {}, kind.__name__.lower())
+    data, lines = parse_yaml(_read(source), str(source))
     if data is None:
         required = ", ".join(key for key, field in kind.model_fields.items() if field.is_required())
-        raise ConfigurationError(f"{path}: the file is empty. It needs at least: {required}.")
-    return _validate(kind, data, lines, str(path))
+        raise ConfigurationError(f"{source}: the file is empty. It needs at least: {required}.")
+    return _validate(kind, data, lines, str(source))
 
 
 def _read(path: PathLike) -> str:
@@ -99,7 +100,7 @@ def _follow(data: Any, path: Location, keep_last: bool) -> tuple[Location, list[
         else:
             continue
         location.append(step)
-        data = data[step]  # type: ignore[index]
+        data = data[step]
     if keep_last:
         names.append(f"item {path[-1] + 1}" if isinstance(path[-1], int) else path[-1])
     return tuple(location), names

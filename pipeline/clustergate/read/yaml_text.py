@@ -3,6 +3,7 @@
 Scalars stay text, so that `no`, `007` and `1e-3` mean what the document's model says they mean.
 """
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -13,11 +14,14 @@ from clustergate.model.errors import ConfigurationError, quoted
 from clustergate.read import limits
 
 Location = tuple[str | int, ...]
+_PASTED_SPACES = re.compile(r"^[ \xa0-]*\w*[ \xa0]*:?[ \xa0]*", re.MULTILINE)
 _NULLS = ("null", "Null", "NULL", "~")
 
 
 def parse_yaml(text: str, origin: str) -> tuple[Any, dict[Location, int]]:
     """The document, and the line on which each key or list item stands."""
+    # Text pasted from a page is often indented with non-breaking spaces.
+    text = _PASTED_SPACES.sub(lambda match: match[0].replace("\xa0", " "), text)
     builder = _Builder(yaml.parse(text, yaml.BaseLoader), origin)
     try:
         return builder.document(), builder.lines
@@ -40,8 +44,6 @@ def _syntax_error(error: yaml.MarkedYAMLError, text: str, origin: str) -> Config
     written = "".join(text.splitlines()[line - 1 : line])
     if "\t" in written:
         problem = "holds a tab, which YAML does not allow there. Use spaces."
-    elif "\xa0" in written:
-        problem = "holds a non-breaking space, as text pasted from a page can. Use plain spaces."
     else:
         problem = (
             f"not valid YAML near {quoted(written.strip())}: {error.problem}. Check its "
@@ -94,13 +96,14 @@ class _Builder:
     def _mapping(self, location: Location, in_braces: bool) -> dict[str, Any]:
         mapping: dict[str, Any] = {}
         while not isinstance(event := next(self.events), yaml.MappingEndEvent):
+            line = event.start_mark.line + 1
             if not isinstance(event, yaml.ScalarEvent):
                 raise self._refusal(event, "a key must be a plain word. Check the brackets.")
             key, here = event.value, (*location, event.value)
             if key in mapping:
                 problem = f"the key {quoted(key)} repeats line {self.lines[here]}. Keep one."
                 raise self._refusal(event, f"{problem} A new list item begins with `- `.")
-            self.lines[here] = event.start_mark.line + 1
+            self.lines[here] = line
             if _is_empty(value := next(self.events)):
                 raise self._refusal(event, _without_value(key, mapping, in_braces))
             mapping[key] = self._value(value, here)

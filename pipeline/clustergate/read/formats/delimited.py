@@ -39,8 +39,6 @@ class _Header(NamedTuple):
 def read_delimited(data: bytes, path: Path, columns: Columns) -> Table:
     _refuse_trec(data, path)
     csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_BYTES))
-    if b"\n" not in data[:_TOP_BYTES].rstrip():
-        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     header = _find_header(data, path, columns)
     check_width(len(header.cells), str(path))
     rows = data[header.end :]

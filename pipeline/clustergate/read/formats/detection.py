@@ -1,6 +1,9 @@
 """Which reader a file needs. Its first bytes decide, since names are often wrong."""
 
+import gc
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from clustergate.model.errors import InputError
@@ -23,7 +26,7 @@ _JSON_START = re.compile(rb'\s*(\{\s*["}]|\[\s*[\[{\]])')
 
 
 def read_file(path: Path, options: Options) -> Table:
-    with reading(path):
+    with reading(path), _collector_paused():
         if path.exists() and not path.is_file():
             raise InputError(f"{path}: not a regular file. Save the results to one first.")
         with path.open("rb") as file:
@@ -41,6 +44,18 @@ def read_file(path: Path, options: Options) -> Table:
         if start and path.suffix.lower() in _BINARY_ENDINGS:
             raise damaged(path, f"it does not begin as a {path.suffix} file does")
         return _read_text(path, options)
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Parsed JSON has no cycles, yet the collector's walks over it take most of a large read."""
+    was_running = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_running:
+            gc.enable()
 
 
 def _read_text(path: Path, options: Options) -> Table:

@@ -1,5 +1,6 @@
 """JSON and JSONL text to Python values, with errors that name the line."""
 
+import io
 import json
 import re
 from collections.abc import Iterator, Sequence
@@ -62,16 +63,14 @@ def _decode_as_python_writes(data: bytes, origin: str, first_line: int) -> Any:
 
 def batches(data: bytes, origin: str, shape: Any = Record) -> Iterator[Batch]:
     """The objects of a JSONL text, some thousands at a time, with their line numbers."""
-    start, line = 0, 1
-    while start < len(data):
-        end = data.find(b"\n", start + _BATCH_BYTES) + 1 or len(data)
-        lines = data[start:end].removesuffix(b"\n").split(b"\n")
+    text, line = io.BytesIO(data), 1
+    while lines := text.readlines(_BATCH_BYTES):
         try:
             batch: Batch = list(map(_decoder(shape).decode, lines)), range(line, line + len(lines))
         except (msgspec.DecodeError, RecursionError):
             batch = _line_by_line(lines, line, origin, shape)
         yield batch
-        start, line = end, line + len(lines)
+        line += len(lines)
 
 
 def _line_by_line(lines: list[bytes], first: int, origin: str, shape: Any) -> Batch:
@@ -95,6 +94,7 @@ def require_object(value: object, place: str) -> Record:
 
 
 def first_record(data: bytes, origin: str) -> Record:
-    start = len(data[:_BATCH_BYTES]) - len(data[:_BATCH_BYTES].lstrip())
-    lines = data[: data.find(b"\n", start) + 1 or len(data)].split(b"\n")
-    return next(iter(_line_by_line(lines, 1, origin, Record)[0]), {})
+    for number, line in enumerate(io.BytesIO(data), 1):
+        for record in _line_by_line([line], number, origin, Record)[0]:
+            return record
+    return {}

@@ -9,7 +9,7 @@ from typing import Any, TypedDict
 
 import polars as pl
 
-from clustergate.model.cases import ERROR, ID, NEVER_RAN, PAYLOADS, excluded_column, fold
+from clustergate.model.cases import ERROR, ID, LINE, NEVER_RAN, PAYLOADS, excluded_column, fold
 from clustergate.model.errors import InputError, listed, quoted
 from clustergate.model.options import Options
 from clustergate.read import limits
@@ -105,63 +105,71 @@ def _choose(folder: Path, files: Sequence[Path], options: Options) -> Sequence[P
 
 
 def _read_task(data: bytes, path: Path, options: Options) -> tuple[Table, list[str]]:
-    """A row per document with its scores as `scores.METRIC,FILTER`, and the filters seen."""
-    origin, task = str(path), _name_part(path, "task")
-    documents: dict[tuple[Any, int], Record] = {}
-    lines, copies, seen = [], dict[tuple[Any, str], int](), dict[str, None]()
-    with laid_out_by(_TOOL, origin):
-        for sample, line in _samples(data, origin):
-            doc_id, name = sample["doc_id"], sample.get("filter", "none")
-            seen[name] = None
-            if not _passes("filter", name, options):
-                continue
-            # A document that repeats under one filter stays a repeat, to be refused by its id.
-            copy = copies[doc_id, name] = copies.get((doc_id, name), 0) + 1
-            if (doc_id, copy) not in documents:
-                case = f"{task}/{doc_id}" if task else doc_id
-                documents[doc_id, copy] = {ID: case, "doc_id": doc_id, "doc": sample.get("doc")}
-                lines.append(line)
-            for metric in _metrics_of(sample):
-                documents[doc_id, copy][f"{_SCORES}.{metric},{name}"] = sample.get(metric)
+    """A row per document with its scores as `scores.METRIC,FILTER`, and the filters kept."""
+    with laid_out_by(_TOOL, str(path)):
+        table = from_records(_rows(data, str(path)), str(path), options.columns)
+    seen = table.frame["filter"].cast(pl.String).unique(maintain_order=True)
     filters = [name for name in seen if _passes("filter", name, options)]
     if not filters:
         raise InputError(f"{path}: --where matches no filter. Choose from {listed(seen)}.")
-    batch: Batch = list(documents.values()), lines
-    table = from_records([batch], origin, options.columns)
-    known = {
-        "task": task,
-        "run": _name_part(path, "run"),
-        "filter": filters[0] if len(filters) == 1 else None,
-    }
-    frame = table.frame.with_columns(**{k: pl.lit(v) for k, v in known.items() if v})
-    labels = [name for name in frame.columns if name.partition(".")[0] in _LABELS]
+    frame = _filters_side_by_side(table.frame, filters)
+    case = pl.col("doc_id").cast(pl.String)
+    if name := SAMPLES_FILE.fullmatch(path.name):
+        case = f"{name['task']}/" + case
+        frame = frame.with_columns(task=pl.lit(name["task"]), run=pl.lit(name["run"]))
+    frame, lines = frame.with_columns(case.alias(ID)), frame[LINE]
+    labels = [column for column in frame.columns if column.partition(".")[0] in _LABELS]
     payloads = later(path, lambda: _payloads(path, set(lines)))
     return replace(table, frame=frame, payloads=payloads).labelling(*labels), filters
 
 
-def _metrics_of(sample: Record) -> Iterable[str]:
-    """Older releases have no `metrics` key, so there any other key is one."""
-    if "metrics" in sample:
-        return list(sample["metrics"])
-    return [key for key in sample if key not in (*_READ_KEYS, *_OTHER_KEYS, *_HASH_KEYS)]
+def _filters_side_by_side(rows: pl.DataFrame, filters: list[str]) -> pl.DataFrame:
+    scores = [column for column in rows.columns if column.startswith(f"{_SCORES}.")]
+    rows = rows.filter(pl.col("filter").cast(pl.String).is_in(filters))
+    if len(filters) == 1:
+        return rows.rename({score: f"{score},{filters[0]}" for score in scores})
+    # A document that repeats under one filter stays a repeat, to be refused by its id.
+    keys = ["doc_id", "@copy"]
+    rows = rows.with_columns(pl.int_range(pl.len()).over("doc_id", "filter").alias("@copy"))
+    documents = rows.drop("filter", *scores).unique(keys, keep="first", maintain_order=True)
+    for (name,), part in rows.partition_by("filter", as_dict=True).items():
+        reported = {s: f"{s},{name}" for s in scores if part[s].null_count() < part.height}
+        part = part.select(*keys, *reported).rename(reported)
+        documents = documents.join(part, keys, "left", maintain_order="left")
+    return documents.drop("@copy")
 
 
 def _only(keys: Iterable[str]) -> Any:
     return TypedDict("Sample", dict.fromkeys(keys, Any), total=False)  # type: ignore[operator]
 
 
-def _samples(data: bytes, origin: str) -> Iterator[tuple[Record, int]]:
-    """Prompts and responses are most of the file, and the parser skips them."""
+def _rows(data: bytes, origin: str) -> Iterator[Batch]:
+    """Prompts and responses are most of the file, so the parser is told to skip them."""
     first = first_record(data, origin)
     metrics = set(_metrics_of(first))
     shape = _only([*_READ_KEYS, *sorted(metrics)]) if "metrics" in first else Record
     whole_lines: list[bytes] = []
     for samples, lines in batches(data, origin, shape):
-        for sample, line in zip(samples, lines, strict=True):
-            if not metrics.issuperset(sample.get("metrics", ())):
-                whole_lines = whole_lines or data.split(b"\n")
-                sample = decode(whole_lines[line - 1], origin)
-            yield sample, line
+        if not all(metrics.issuperset(sample.get("metrics", ())) for sample in samples):
+            whole_lines = whole_lines or data.split(b"\n")
+            samples = [decode(whole_lines[line - 1], origin) for line in lines]
+        yield [_row(sample) for sample in samples], lines
+
+
+def _row(sample: Record) -> Record:
+    return {
+        "doc_id": sample["doc_id"],
+        "doc": sample.get("doc"),
+        "filter": sample.get("filter", "none"),
+        _SCORES: {metric: sample.get(metric) for metric in _metrics_of(sample)},
+    }
+
+
+def _metrics_of(sample: Record) -> Any:
+    """Older releases have no `metrics` key, so there any other key is one."""
+    if "metrics" in sample:
+        return sample["metrics"]
+    return [key for key in sample if key not in (*_READ_KEYS, *_OTHER_KEYS, *_HASH_KEYS)]
 
 
 def _payloads(path: Path, lines: set[int]) -> pl.DataFrame:

@@ -31,7 +31,7 @@ def from_records(
     for records, numbers in batches:
         if records:
             frames.append(flattener.flatten(records))
-            lines.append(pl.Series(LINE, numbers, pl.UInt32))
+            lines.append(pl.Series(LINE, numbers).cast(pl.UInt32))
     if not frames:
         return Table(frame=pl.DataFrame(), origin=origin)
     frame = pl.DataFrame([column for column in stack(frames) if flattener.keeps(column.name)])
