@@ -27,9 +27,10 @@ def saved(content):
         f"# a comment\n  {RUN}",
         RUN.encode("utf-8-sig"),
         RUN.encode("utf-16"),
+        "\n\n" + RUN.replace("tag", '"tag'),
         gzip.compress(RUN.encode()),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_scores_set_the_ranks_and_ties_go_to_the_last_document(content):
     assert sorted(read_ranking(saved(content)).rows()) == RANKS
@@ -56,6 +57,7 @@ def test_a_label_given_twice_counts_once():
         (read_ranking, RUN + "1 Q0 d 4 high tag", "line 5: the score is 'high'"),
         (read_ranking, RUN + "1 Q0 d 4 nan tag", "line 5: the score is 'nan'"),
         (read_ranking, RUN + "1 Q0 a 4 0.1 other", "line 5: document 'a' appears again"),
+        (read_ranking, "\n\r\n # a b\n" + RUN + "1 Q0 d 4 1 \r\n", "line 8: '1 Q0 d 4 1 *' is not"),
         (read_ranking, "1 0 a 2\n", "--qrels names its labels"),
         (read_qrels, RUN, "line 1: .* not of the form"),
         (read_qrels, "1 0 a 0.5\n", "line 1: the grade is '0.5'"),
