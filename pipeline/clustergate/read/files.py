@@ -75,9 +75,8 @@ def read_text(path: Path) -> bytes:
     return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if old_mac_lines else text
 
 
-def check_expansion(expanded: int, path: Path, ceiling: int | None = None) -> None:
-    allowed = max(limits.FREE_EXPANSION_BYTES, limits.EXPANSION_RATIO * path.stat().st_size)
-    allowed = min(allowed, ceiling or allowed)
+def check_expansion(expanded: int, path: Path, limit: limits.Expansion) -> None:
+    allowed = min(max(limits.FREE_EXPANSION_BYTES, limit.ratio * path.stat().st_size), limit.most)
     if expanded > allowed:
         raise InputError(
             f"{path}: expands past {limits.megabytes(allowed)}, the limit for an archive of its "
@@ -102,7 +101,7 @@ def _gunzip(path: Path) -> bytes:
             # Measure before holding any more, so that a refusal costs little memory.
             del data
             while file.read(limits.MEGABYTE):
-                check_expansion(file.tell(), path, limits.GZIP_BYTES)
+                check_expansion(file.tell(), path, limits.GZIP)
             file.rewind()
             return file.read()
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:

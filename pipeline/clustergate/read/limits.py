@@ -1,5 +1,7 @@
 """How large and how deep an input may be. The manual's page on inputs states each of these."""
 
+from typing import NamedTuple
+
 MEGABYTE = 2**20
 
 LINE_BYTES = 64 * MEGABYTE
@@ -16,11 +18,19 @@ SHEET_CELLS = 20_000_000
 YAML_BYTES = MEGABYTE
 YAML_DEPTH = 32
 
-# Any archive may expand this far. Past it, the ratio applies, up to a ceiling for each kind.
+
+class Expansion(NamedTuple):
+    """Past the free allowance: a multiple of the archive's size, up to `most` bytes."""
+
+    ratio: int
+    most: int
+
+
 FREE_EXPANSION_BYTES = 256 * MEGABYTE
-EXPANSION_RATIO = 200
-GZIP_BYTES = 4096 * MEGABYTE
-MEMBER_BYTES = 1024 * MEGABYTE
+GZIP = Expansion(200, 4096 * MEGABYTE)
+ZIP_MEMBER = Expansion(200, 1024 * MEGABYTE)
+# Members are read one at a time, and an agent's transcripts repeat themselves a great deal.
+ZIP = Expansion(1000, 2**20 * MEGABYTE)
 
 
 def megabytes(size: int) -> str:

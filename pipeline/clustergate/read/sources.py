@@ -8,6 +8,7 @@ from clustergate.model.cases import Run
 from clustergate.model.declarations import Columns
 from clustergate.model.options import Options
 from clustergate.read.formats.detection import read_file
+from clustergate.read.formats.embedded_json import with_metadata_expanded
 from clustergate.read.formats.frames import read_frame
 from clustergate.read.mapping.payloads import by_row
 from clustergate.read.mapping.steps import to_run
@@ -53,6 +54,10 @@ def _not_yet_applied(wanted: Columns, applied: Columns) -> Columns:
 
 
 def _read_table(source: object, options: Options) -> Table:
+    return with_metadata_expanded(_read_format(source, options), options.columns)
+
+
+def _read_format(source: object, options: Options) -> Table:
     if not isinstance(source, str | os.PathLike):
         return read_frame(source, options.columns)
     path = Path(source)

@@ -114,8 +114,14 @@ def _tidy(header: str) -> str:
     name = header.strip()
     if fold(name) in RESERVED:
         return fold(name)
-    is_ours = name == SEVERAL_GROUPS or name.startswith(excluded_column(""))
-    return "_" + name[1:] if name.startswith("@") and not is_ours else name
+    if name.startswith("@") and not is_flag(name):
+        return "_" + name[1:]
+    # polars would take these names for patterns.
+    return f"{name}_" if name == "*" or (name[:1], name[-1:]) == ("^", "$") else name
+
+
+def is_flag(name: str) -> bool:
+    return name == SEVERAL_GROUPS or name.startswith(excluded_column(""))
 
 
 def check_width(columns: int, origin: str) -> None:

@@ -28,8 +28,8 @@ class Archive:
             # Where a name repeats, the last member wins.
             self.members = {member.filename: member for member in directory.infolist()}
         sizes = [member.file_size for member in self.members.values()]
-        check_expansion(sum(sizes), path)
-        check_expansion(max(sizes, default=0), path, limits.MEMBER_BYTES)
+        check_expansion(sum(sizes), path, limits.ZIP)
+        check_expansion(max(sizes, default=0), path, limits.ZIP_MEMBER)
 
     def read(self, name: str) -> bytes:
         """A member's bytes. No more is unpacked than the size that passed the limit."""

@@ -43,15 +43,14 @@ def read_delimited(data: bytes, path: Path, columns: Columns) -> Table:
     check_width(len(header.cells), str(path))
     rows = data[header.end :]
     body, lines = _read_clean(rows, header) or _read_by_row(rows, header, path)
-    table = sheets.from_sheet(header.cells, body, lines, str(path), columns)
+    table = sheets.from_sheet(header.cells, body, lines, str(path), columns, "line")
     if table.frame.is_empty():
         raise InputError(
             f"{path}: line {header.line}: a header with no rows under it. Check the job that "
             "writes the file."
         )
     commas_in_cells = (b'"' if header.delimiter == "," else b",") in rows
-    table = replace(table, line_unit="line", local_numbers=commas_in_cells)
-    sheets.refuse_summary_row(table)
+    table = replace(table, local_numbers=commas_in_cells)
     return table.noting(f"the header is on line {header.line}.") if header.line > 1 else table
 
 
@@ -82,9 +81,8 @@ def _find_header(data: bytes, path: Path, columns: Columns) -> _Header:
         rows.append(readings[0])
         start += len(line)
     likely = rows[sheets.likely_header([row.cells for row in rows])]
-    if ending(path) not in ENDINGS and sum(len(r.cells) == len(likely.cells) > 1 for r in rows) < (
-        0.9 * len(rows)
-    ):
+    regular = sum(len(row.cells) == len(likely.cells) > 1 for row in rows) >= 0.9 * len(rows)
+    if not (likely.cells and (regular or ending(path) in ENDINGS)):
         raise unknown_format(path)
     return likely
 
@@ -145,7 +143,7 @@ def _checked_rows(rows: bytes, header: _Header, path: Path) -> Iterator[tuple[in
     text = io.TextIOWrapper(io.BytesIO(rows), encoding="utf-8", newline="")
     reader = csv.reader(text, delimiter=header.delimiter, skipinitialspace=True, strict=True)
     width, line, usual = len(header.cells), header.line + 1, None
-    named = max(position for position, cell in enumerate(header.cells, 1) if cell.strip())
+    named = max(position for position, cell in enumerate(["-", *header.cells]) if cell.strip())
     try:
         for cells in reader:
             if "".join(cells).strip():

@@ -106,6 +106,4 @@ def _read_sheet(
         name, header_row=None, skip_rows=position + 1, schema_sample_rows=None
     ).to_polars()
     lines = pl.int_range(body.height, dtype=pl.UInt32, eager=True) + (position + 2)
-    table = sheets.from_sheet(header, body, lines, str(path), columns)
-    sheets.refuse_summary_row(table)
-    return table
+    return sheets.from_sheet(header, body, lines, str(path), columns, "row")

@@ -41,9 +41,11 @@ def _visible_files(folder: Path) -> list[Path]:
         return not name.startswith((".", "_", "~$")) and name not in _INDEXES
 
     files = []
-    for parent, folders, names in os.walk(folder, onerror=fail, followlinks=True):
+    for parent, folders, names in os.walk(folder, onerror=fail):
         folders[:] = filter(visible, folders)
-        files += [Path(parent, name) for name in names if visible(name)]
+        # A link to a folder is listed, not followed, so that a note can name it.
+        links = [name for name in folders if Path(parent, name).is_symlink()]
+        files += [Path(parent, name) for name in names + links if visible(name)]
     return sorted(files)
 
 

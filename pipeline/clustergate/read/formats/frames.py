@@ -48,8 +48,6 @@ def from_polars(frame: pl.LazyFrame, origin: str, columns: Columns) -> Table:
     for name, (_, value, dtype) in zip(names, leaves, strict=True):
         if name in PAYLOADS:
             payloads.append(_json(value, dtype).alias(name))
-        elif name.startswith("@"):
-            scalars.append((value.cast(pl.String).str.to_lowercase() == "true").alias(name))
         elif dtype.is_nested() and fold(name) not in kept_whole:
             lists.append(name)
         else:

@@ -28,7 +28,9 @@ def read_json(data: bytes, path: Path, options: Options) -> Table:
         if inspect_logs.is_log(log):
             return inspect_logs.from_log(log, origin, options.columns)
     document = decode(data, origin)
-    if isinstance(document, dict):
+    if not isinstance(document, list):
+        if inspect_logs.is_log(require_object(document, origin)):
+            return inspect_logs.from_log(document, origin, options.columns)
         if lm_eval.is_summary(document):
             return lm_eval.read_beside_summary(path, options)
         if lm_eval.is_sample(document):

@@ -16,6 +16,7 @@ Batch = tuple[list[Record], Sequence[int]]
 # Small enough that a batch's Python objects stay in the processor's cache.
 _BATCH_BYTES = 2**20
 _ESCAPED_SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]")
+_TOO_DEEP = "JSON nested past the limit of about 1,000 levels. Flatten or remove that value"
 _ENCODER = msgspec.json.Encoder(
     enc_hook=lambda value: value.tolist() if hasattr(value, "tolist") else str(value)
 )
@@ -27,7 +28,10 @@ def _decoder(shape: Any) -> msgspec.json.Decoder[Any]:
 
 
 def encode(value: object) -> str:
-    return _ENCODER.encode(value).decode()
+    try:
+        return _ENCODER.encode(value).decode()
+    except RecursionError:
+        raise InputError(f"{_TOO_DEEP}.") from None
 
 
 def decode(data: bytes, origin: str, shape: Any = Any, first_line: int = 1) -> Any:
@@ -54,8 +58,7 @@ def _decode_as_python_writes(data: bytes, origin: str, first_line: int) -> Any:
             near = quoted(text[error.pos : error.pos + 20])
             problem = f"not valid JSON at column {error.colno}, {near}: {error.msg}. Correct it"
     except RecursionError:
-        line = first_line
-        problem = "JSON nested past the limit of about 1,000 levels. Flatten or remove that value"
+        line, problem = first_line, _TOO_DEEP
     except ValueError as error:
         line, problem = first_line, f"not valid JSON ({str(error).partition(':')[0]}). Correct it"
     raise InputError(f"{origin}: line {line}: {problem}.")

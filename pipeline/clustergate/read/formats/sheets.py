@@ -8,7 +8,7 @@ import polars as pl
 
 from clustergate.model.cases import LINE, fold
 from clustergate.model.declarations import Columns
-from clustergate.model.errors import InputError, quoted
+from clustergate.model.errors import quoted
 from clustergate.read.formats.frames import from_polars
 from clustergate.read.table import ID_NAMES, UNNAMED, Table, tidy_names
 
@@ -33,7 +33,12 @@ def likely_header(rows: Sequence[Sequence[str]]) -> int:
 
 
 def from_sheet(
-    header: Sequence[str], body: pl.DataFrame, lines: pl.Series, origin: str, columns: Columns
+    header: Sequence[str],
+    body: pl.DataFrame,
+    lines: pl.Series,
+    origin: str,
+    columns: Columns,
+    line_unit: str,
 ) -> Table:
     """The cases under a header, without blank rows, blank columns or repeats of the header."""
     names = tidy_names(header, origin)
@@ -42,10 +47,14 @@ def from_sheet(
         for name, column in zip(names, body, strict=True)
         if not (name.startswith(UNNAMED) and column.null_count() == len(column))
     ]
+    if not cells:
+        return Table(frame=pl.DataFrame(), origin=origin)
     frame = pl.DataFrame([*cells, lines.alias(LINE)])
-    titles = {name: title for name, title in zip(names, header, strict=True) if title.strip()}
+    titles = {name: title.strip() for name, title in zip(names, header, strict=True)}
     table = from_polars(_without_filler(frame, titles).lazy(), origin, columns)
-    return replace(table, local_numbers=True)
+    table = replace(table, line_unit=line_unit, local_numbers=True)
+    _refuse_summary_row(table, columns)
+    return table
 
 
 def _without_filler(frame: pl.DataFrame, titles: dict[str, str]) -> pl.DataFrame:
@@ -53,22 +62,22 @@ def _without_filler(frame: pl.DataFrame, titles: dict[str, str]) -> pl.DataFrame
         return column.cast(pl.String).str.strip_chars(" \t\xa0\ufeff").fill_null("")
 
     # One column rules out nearly every row, so a clean file is not read through.
-    suspects = frame
-    for name in frame.columns[:-1]:
-        suspects = suspects.filter(text(suspects[name]).is_in(["", titles.get(name, "").strip()]))
-    if suspects.is_empty():
-        return frame
-    blank = pl.all_horizontal(text(suspects[name]) == "" for name in frame.columns[:-1])
-    again = pl.all_horizontal(text(suspects[n]) == title.strip() for n, title in titles.items())
+    names, suspects = frame.columns[:-1], frame
+    for name in names:
+        suspects = suspects.filter(text(suspects[name]).is_in(["", titles[name]]))
+        if suspects.is_empty():
+            return frame
+    blank = pl.all_horizontal(text(suspects[name]) == "" for name in names)
+    again = pl.all_horizontal(text(suspects[n]) == titles[n] for n in names)
     return frame.filter(~pl.col(LINE).is_in(suspects.filter(blank | again)[LINE].implode()))
 
 
-def refuse_summary_row(table: Table) -> None:
+def _refuse_summary_row(table: Table, columns: Columns) -> None:
     """A total under the cases would count as one more case."""
-    last = table.frame.tail(1).drop(LINE)
-    first_cell = next((cell for row in last.rows() for cell in row if cell), None)
-    if isinstance(first_cell, str) and _SUMMARY.fullmatch(fold(first_cell)):
-        raise InputError(
-            f"{table.place(table.frame.height - 1)}: {quoted(first_cell)} looks like a summary of "
-            "the rows above, not a case. Delete the row or, if it is a case, move it up."
-        )
+    for name in filter(None, map(table.find, columns.id or ID_NAMES)):
+        if _SUMMARY.fullmatch(fold(str(last := table.frame[name].last()))):
+            raise table.refusal(
+                table.frame.height - 1,
+                f"{quoted(last)} looks like a summary of the rows above, not a case. Delete the "
+                "row or, if it is a case, move it up.",
+            )

@@ -6,6 +6,7 @@ import polars as pl
 
 from clustergate.model.cases import ERROR
 from clustergate.model.values import BLANK_WORDS, to_labels, to_scores
+from clustergate.read.table import is_flag
 
 _BLOCK_ROWS = 500_000
 _NO_ERROR = (*BLANK_WORDS, "false", "no", "0", "0.0", "{}", "[]")
@@ -14,9 +15,14 @@ _NO_ERROR = (*BLANK_WORDS, "false", "no", "0", "0.0", "{}", "[]")
 def labels_of(column: pl.Series) -> pl.Series:
     """`to_labels`, sharing the column's memory when it is clean already."""
     blocks = (column.slice(start, _BLOCK_ROWS) for start in range(0, len(column), _BLOCK_ROWS))
-    if column.dtype == pl.String and all(to_labels(block).equals(block) for block in blocks):
+    if column.dtype == pl.String and all(map(_is_clean, blocks)):
         return column
     return to_labels(column)
+
+
+def _is_clean(text: pl.Series) -> bool:
+    stripped = text.str.strip_chars().str.len_bytes()
+    return stripped.min() != 0 and stripped.equals(text.str.len_bytes())
 
 
 def is_empty(column: pl.Series) -> bool:
@@ -34,6 +40,12 @@ def with_errors(frame: pl.DataFrame) -> pl.DataFrame:
     text = to_labels(frame[ERROR])
     errors = text.set(text.str.to_lowercase().is_in(_NO_ERROR).fill_null(False), None)
     return frame.drop(ERROR) if is_empty(errors) else frame.with_columns(errors)
+
+
+def with_boolean_flags(frame: pl.DataFrame) -> pl.DataFrame:
+    """Our own marks on a row, which a file may spell as text or leave empty."""
+    flags = (column for column in frame if is_flag(column.name))
+    return frame.with_columns((to_scores(flag).values == 1).fill_null(False) for flag in flags)
 
 
 def has_error(frame: pl.DataFrame) -> pl.Expr:

@@ -22,6 +22,7 @@ from clustergate.read.table import GROUP_NAMES, ID_NAMES, REPLICATE_NAMES, UNNAM
 NEW_ID, NEW_REPLICATE = f"@{ID}", f"@{REPLICATE}"
 _SAMPLE_ROWS = 10_000
 _SYSTEM_NAME = re.compile(r"model|system|provider|variant|version|agent|candidate|^run")
+_SCORE_NAME = re.compile(r"score$|^pass|correct|reward|success|match|^acc$")
 _ID_NAME = re.compile(r"(?i:(^|[_. -])(id|uuid|key))$|[a-z]I[dD]$")
 
 
@@ -103,7 +104,7 @@ def _way_out(repeats: Table, keys: list[str], columns: Columns, widespread: bool
         column
         for column in sample.select(repeats.own_columns())
         if column.name not in keys
-        and not column.has_nulls()
+        and not (column.has_nulls() or _SCORE_NAME.search(fold(column.name)))
         and sample.n_unique([*keys, column.name]) >= 1.5 * cases
         and (not holds_scores(column) or (widespread and _counts_rows(sample, column, keys)))
     ]

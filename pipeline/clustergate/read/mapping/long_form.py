@@ -56,7 +56,7 @@ def _check_rows(table: Table, criterion: str, columns: Columns) -> None:
     if unnamed.any():
         raise table.refusal(unnamed.arg_max(), "the row has no criterion. Name what it scores.")
     name = frame[criterion].str.to_lowercase()
-    if (reserved := name.is_in(RESERVED) | name.str.starts_with("@")).any():
+    if (reserved := name.is_in(RESERVED) | name.str.contains(r"^@|^\*$|^\^.*\$$")).any():
         row = reserved.arg_max() or 0
         problem = f"the criterion {quoted(frame[criterion][row])} has a reserved name. Rename it."
         raise table.refusal(row, problem)

@@ -6,7 +6,7 @@ from clustergate.model.cases import GROUP, ID, REPLICATE, TIME_ORDER, Run, fold
 from clustergate.model.errors import InputError
 from clustergate.model.options import Options
 from clustergate.read.mapping import groups, identity, long_form, payloads
-from clustergate.read.mapping.cells import is_empty, labels_of, with_errors
+from clustergate.read.mapping.cells import is_empty, labels_of, with_boolean_flags, with_errors
 from clustergate.read.mapping.filters import keep_matching
 from clustergate.read.mapping.numbers import with_plain_numbers
 from clustergate.read.mapping.suite import Suite, join_suite, with_absent_cases
@@ -20,7 +20,7 @@ def to_run(table: Table, options: Options, suite: Suite | None) -> Run:
         raise InputError(f"{table.origin}: has no cases. Check the job that writes it.")
     columns = options.columns
     table = payloads.lift(table, payloads.names_in(options))
-    frame = with_errors(table.frame)
+    frame = with_boolean_flags(with_errors(table.frame))
     if table.payloads:
         frame = frame.with_row_index(payloads.ROW)
     table = identity.with_ids(table.holding(frame), columns)
@@ -58,20 +58,21 @@ def _select_rows(table: Table, options: Options, suite: Suite | None) -> Table:
 
 def _with_final_names(table: Table) -> Table:
     """The mapped columns take their names. One that they displace is kept as `original_NAME`."""
-    frame = table.frame
+    frame = with_boolean_flags(table.frame)
     for name, mapped in _MAPPED.items():
-        if name in frame.columns:
-            own = labels_of(frame[name])
-            differs = mapped not in frame.columns or (own != frame[mapped]).any()
-            if differs and not is_empty(own) and not table.find(f"original_{name}"):
-                frame = frame.with_columns(frame[name].alias(f"original_{name}"))
-                table = table.labelling(f"original_{name}")
-            frame = frame.drop(name)
+        if _is_displaced(frame, name, mapped) and not table.find(f"original_{name}"):
+            frame = frame.rename({name: f"original_{name}"})
+            table = table.labelling(f"original_{name}")
     if TIME_ORDER in frame.columns and is_empty(labels_of(frame[TIME_ORDER])):
         frame = frame.drop(TIME_ORDER)
     first = [frame[mapped].alias(name) for name, mapped in _MAPPED.items() if mapped in frame]
-    rest = [
-        column.fill_null(False) if column.name[0] == "@" and column.dtype == pl.Boolean else column
-        for column in frame.drop(_MAPPED.values(), strict=False)
-    ]
-    return table.holding(pl.DataFrame(first + rest))
+    rest = frame.drop(*_MAPPED, *_MAPPED.values(), strict=False)
+    return table.holding(pl.DataFrame([*first, *rest]))
+
+
+def _is_displaced(frame: pl.DataFrame, name: str, mapped: str) -> bool:
+    if name not in frame.columns:
+        return False
+    if mapped not in frame.columns:
+        return name == REPLICATE and not is_empty(frame[name])
+    return not frame[name].equals(frame[mapped]) and (labels_of(frame[name]) != frame[mapped]).any()
