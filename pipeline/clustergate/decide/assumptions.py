@@ -32,9 +32,11 @@ def assumptions(finding: Finding, policy: Policy) -> Iterator[str]:
     if interval.assumed_range:
         ends = format_interval(*interval.assumed_range, kind, difference=bool(rule.kind))
         yield (
-            f"assumed_range: an unseen {unit} changes at most fivefold, within {ends}."
+            f"assumed_range: an unseen {unit} changes within {ends}, which lets an average one "
+            "change fivefold. Declare max_group_change or a range to replace this assumption."
             if rule.kind
-            else f"assumed_range: an unseen {unit}'s mean lies within {ends}."
-        ) + " Declare the metric's range to replace this assumption."
+            else f"assumed_range: an unseen {unit}'s mean lies within {ends}. "
+            "Declare the metric's range to replace this assumption."
+        )
     if kind == "quantile" and evidence.replicated:
         yield "replicates_averaged: this is a quantile of each case's mean over its replicates."

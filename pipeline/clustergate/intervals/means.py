@@ -4,19 +4,20 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
+import numpy as np
+
 from clustergate.intervals.bootstrap import bootstrap_distances
 from clustergate.intervals.guard import Guard
 from clustergate.intervals.ratio import Ratio
 from clustergate.intervals.tails import resampled_interval
 from clustergate.model.intervals import Bounds, Interval, Request
-from clustergate.model.samples import Sums
+from clustergate.model.samples import Floats, Sums
 
 # Uncapped, a degenerate bootstrap gives 35 good conversations in 36 a lower bound of 0.
 _BOOTSTRAP_CAP = 1.25
 # A case moves the AUC both through its own placement and through the other class's.
 _PLACEMENT_STRETCH = 2.0
-# An unseen cluster of an open metric may be this many times worse in either run.
-UNSEEN_FOLD = 5
+_ENOUGH_FOR_A_TAIL = 20
 
 
 def stretch(sample: Sums) -> float:
@@ -59,11 +60,20 @@ def _assumed_range(sample: Sums, ratio: Ratio) -> tuple[float, float]:
     """Where the imagined cluster of an open metric stands."""
     means = ratio.totals / ratio.sizes
     least, most = float(means.min()), float(means.max())
-    if not sample.paired:
-        reach = max(-least, most)
+    if sample.baseline_totals is None:
+        # The largest of a handful of clusters says less about the tail.
+        reach = max(-least, most) * max(1, 2 - ratio.clusters / _ENOUGH_FOR_A_TAIL)
         return (least - reach if sample.signed else 0.0), most + reach
-    candidate, baseline = sample.magnitudes
+    fall = _unseen_change(sample.baseline_totals + sample.totals, sample.sizes)
+    rise = _unseen_change(sample.baseline_totals, sample.sizes)
     if sample.signed:
-        candidate = baseline = max(candidate, baseline)
-    change = UNSEEN_FOLD - 1
-    return min(least, -change * candidate), max(most, change * baseline)
+        fall = rise = max(fall, rise)
+    return min(2 * least, -fall), max(2 * most, rise)
+
+
+def _unseen_change(totals: Floats, sizes: Floats) -> float:
+    """What one run adds if an average cluster grows fivefold, or its largest by half."""
+    magnitudes = np.abs(totals)
+    # Summed in sorted order, so that row order cannot change a bit.
+    mean = np.sort(magnitudes).sum() / sizes.sum()
+    return float(max(4 * mean, (magnitudes / sizes).max() / 2))

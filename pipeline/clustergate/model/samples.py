@@ -24,10 +24,9 @@ class Sums:
     largest_size: float | None = None
     # Whether these are the weighted placements of a ROC-AUC.
     placements: bool = False
-    # Open metrics: whether any score is below zero, and, when paired, the mean absolute score of
-    # the candidate and of the baseline.
+    # Open metrics: whether any score is below zero and, when paired, the baseline's own totals.
     signed: bool = False
-    magnitudes: tuple[float, float] = (0.0, 0.0)
+    baseline_totals: Floats | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -158,7 +158,7 @@ class Selection:
         return replace(
             sample,
             signed=bool(min(own.min(), baseline.min()) < 0),
-            magnitudes=(_magnitude(own), _magnitude(baseline)),
+            baseline_totals=self._sum_cases(baseline, clusters)[0],
         )
 
     def _quantile_sample(
@@ -210,11 +210,6 @@ class Selection:
             largest_size=self._largest_size and min(self._largest_size * heaviest, 2.0),
             placements=True,
         )
-
-
-def _magnitude(values: Floats) -> float:
-    """The mean absolute value, summed in sorted order so that row order cannot change it."""
-    return float(np.sort(np.abs(values)).mean())
 
 
 def _filled(scores: CaseScores, fill: Fill) -> Floats:

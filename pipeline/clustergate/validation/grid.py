@@ -96,7 +96,9 @@ def _open_means() -> Iterator[Population]:
         yield from _across(f"signed rewards{suffix}", _OPEN, o.rewards(paired), _EVERY_SIZE[:4])
     for sigma in (0.3, 1.0):
         fivefold = o.latency(sigma, o.rare(0.03), 5, paired=True)
-        yield from _across(f"latency σ {sigma}, 3% fivefold, paired", _OPEN, fivefold)
+        for population in _across(f"latency σ {sigma}, 3% fivefold, paired", _OPEN, fivefold):
+            # These err most where a suite holds a few slow clusters but none that is large.
+            yield replace(population, cluster_counts=(10, 20, 36, 100, 200, 400))
 
 
 def _quantiles() -> Iterator[Population]:
@@ -120,6 +122,8 @@ def _aucs() -> Iterator[Population]:
         yield from _across(f"AUC 0.75{suffix}", _AUC, o.classified(0.5, 1.0, _NOTHING, paired))
         some = o.classified(0.15, 3.0, o.rare(0.03), paired)
         yield from _across(f"AUC 0.98, 15% positive, 3% backwards{suffix}", _AUC, some)
+        scarce = o.classified(0.02, 2.0, _NOTHING, paired)
+        yield from _across(f"AUC 0.92, 2% positive{suffix}", _AUC, scarce, _EVERY_SIZE[:1])
         long = o.classified(0.5, 3.0, o.longest(0.05), paired)
         yield from _across(f"AUC 0.98, longest 5% backwards{suffix}", _AUC, long, _UNEVEN[::2])
 

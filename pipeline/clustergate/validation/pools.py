@@ -47,9 +47,12 @@ class Pool:
     def draw(self, rng: np.random.Generator, count: int) -> Sample:
         """A suite of `count` clusters, drawn with replacement."""
         whole, drawn = self.whole, rng.integers(len(self._sizes), size=count)
-        if isinstance(whole, Sums) and whole.value_range and not whole.placements:
-            # A bounded mean's cluster reduces alike in any suite, so the pool's sums serve.
-            return replace(whole, totals=whole.totals[drawn], sizes=whole.sizes[drawn])
+        if isinstance(whole, Sums) and not (whole.placements or whole.signed):
+            # These clusters reduce alike in any suite, so the pool's sums serve.
+            others = None if whole.baseline_totals is None else whole.baseline_totals[drawn]
+            return replace(
+                whole, totals=whole.totals[drawn], sizes=whole.sizes[drawn], baseline_totals=others
+            )
         sizes = self._sizes[drawn]
         ends = np.cumsum(sizes)
         cases = self._cases[np.arange(ends[-1]) + np.repeat(self._ends[drawn] - ends, sizes)]
