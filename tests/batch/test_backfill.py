@@ -66,6 +66,18 @@ def test_what_only_one_run_declares_counts_as_it_does_in_compare(declaring):
     assert_rows_match(rows, cg.compare("latest", "latest~1", rules))
 
 
+def test_new_ids_that_reveal_an_undeclared_cluster_are_refused_as_gate_refuses_them():
+    cg.ingest(
+        suite()
+        .rename({"group_id": "conversation_id", "id": "turn"})
+        .with_columns(id="conversation_id", trial=pl.col("turn").str.tail(1))
+    )
+    with pytest.raises(InputError, match="conversation_id"):
+        cg.gate("latest", policy(), id="turn")
+    rows = cg.backfill(policy=policy(), id="turn").rows
+    assert rows["state"].to_list() == ["ERROR"]
+
+
 def test_one_baseline_serves_all_but_itself(nights):
     cg.tag(nights[3].run_id, "released")
     rows = cg.backfill(policy=BOTH, against="released").rows

@@ -68,7 +68,8 @@ def test_options_reach_columns_that_the_policy_does_not_name():
     cg.ingest(suite())
     run = load_run("latest", Options.parse(where="language=fr"), wanted={"ok"})
     assert run.cases.height == 100
-    assert "score" not in run.cases.columns
+    columns = load_run("latest", Options.parse(slice="language"), wanted={"ok"}).cases.columns
+    assert "language" in columns and "score" not in columns
 
 
 def test_a_declared_metric_loads_though_it_is_not_wanted():

@@ -52,7 +52,8 @@ def load_stored(
     store: Store, entry: Entry, options: Options, wanted: Collection[str] | None = None
 ) -> Run:
     if wanted is not None:
-        wanted = {*wanted, *_columns_named(options)}
+        # Reshaping checks every column again, as for a cluster that nobody declared.
+        wanted = None if _reshapes(store, entry, options) else {*wanted, *options.slices}
     run = reshape(store.load(entry, wanted), options)
     if options.qrels:
         note = f"{run.run_id} keeps the scores that it was stored with: --qrels applies to files."
@@ -78,11 +79,11 @@ def _is_explicit_path(source: str) -> bool:
     return source.startswith(("./", "../", ".\\", "..\\")) or Path(source).is_absolute()
 
 
-def _columns_named(options: Options) -> set[str]:
-    mapping = options.columns
-    return {
-        *mapping.id,
-        *filter(None, (mapping.group, mapping.replicate)),
-        *(column for column, _ in options.where),
-        *options.slices,
-    }
+def _reshapes(store: Store, entry: Entry, options: Options) -> bool:
+    if options.where or options.suite:
+        return True
+    mapping = {key: value for key, value in options.columns if value}
+    manifest = store.record(entry) if mapping else None
+    return isinstance(manifest, Manifest) and any(
+        value != getattr(manifest.columns, key) for key, value in mapping.items()
+    )
