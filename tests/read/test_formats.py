@@ -99,6 +99,7 @@ def test_the_content_decides_the_format(name, content):
         ("a.jsonl", '{"id": 1}\n[2]\n', "line 2: '[2]' is not a JSON object"),
         ("a.json", '[\n{"id": 1},\n{"id": 2}\n', "line 3: the JSON is cut short"),
         ("a.json", "[]", "has no cases"),
+        ("a.json", "[{}]", "no `id` column"),
         ("a.json", "null", "is not a JSON object"),
         ("a.json", '{"id": {"0": "a"}, "score": {"0": 1}}', 'orient="records"'),
         ("a.jsonl", '{"id": 1, "a.b": 1, "a": {"b": 0}}', "both a key with a dot and a nested"),

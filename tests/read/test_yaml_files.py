@@ -70,7 +70,7 @@ def test_a_bound_at_the_top_of_the_file_has_a_fixed_message():
         ("rules:\n  id: a\n", "line 1: rules: should be a list"),
         ("a: &a [1]\nb: [*a, *a]\n", "line 2: aliases"),
         ("[" * 500, "nested past the limit of 32 levels"),
-        ("#" * (2**20 + 1), "larger than 1 MB"),
+        ("#" * (2**18 + 1), "larger than 256 KB"),
         ("# nothing yet\n", "the file is empty. It needs at least: rules."),
         ("- a\n", "should be keys with values"),
         (bytes(500), "not a text file"),

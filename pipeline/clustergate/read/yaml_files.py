@@ -60,7 +60,7 @@ def _read(path: PathLike) -> str:
         raise ConfigurationError(f"{path}: cannot be read: {error.strerror}.") from None
     if len(data) > limits.YAML_BYTES:
         raise ConfigurationError(
-            f"{path}: larger than {limits.megabytes(limits.YAML_BYTES)}, the limit for YAML. "
+            f"{path}: larger than {limits.YAML_BYTES // 1024} KB, the limit for YAML. "
             "Check that it is the right file."
         )
     if (text := to_utf8(data)) is None:

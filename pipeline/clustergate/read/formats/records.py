@@ -66,7 +66,7 @@ class _Flattener:
     def flatten(self, records: list[Record]) -> pl.DataFrame:
         columns: dict[str, pl.Series] = {}
         self._expand(records, "", 0, columns)
-        return pl.DataFrame(columns, height=len(records))
+        return pl.DataFrame(columns) if columns else pl.DataFrame(height=len(records))
 
     def keeps(self, name: str) -> bool:
         if name.startswith(tuple(f"{lookup}." for lookup in self.lookups)):

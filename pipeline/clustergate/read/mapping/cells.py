@@ -37,8 +37,11 @@ def with_errors(frame: pl.DataFrame) -> pl.DataFrame:
     """`error` as text, null where a row has none, and absent when no row has one."""
     if ERROR not in frame.columns:
         return frame
-    text = to_labels(frame[ERROR])
-    errors = text.set(text.str.to_lowercase().is_in(_NO_ERROR).fill_null(False), None)
+    errors = labels_of(frame[ERROR])
+    texts = errors.drop_nulls().unique()
+    blanks = texts.filter(texts.str.to_lowercase().is_in(_NO_ERROR))
+    if not blanks.is_empty():
+        errors = errors.replace(blanks.to_list(), None)
     return frame.drop(ERROR) if is_empty(errors) else frame.with_columns(errors)
 
 

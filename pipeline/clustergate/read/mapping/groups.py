@@ -107,8 +107,15 @@ def _shared_within_case(table: Table, groups: pl.Series | None) -> pl.Series | N
     """A replicate that failed before it named its group is in the group of its case."""
     if groups is None or not groups.has_nulls():
         return groups
-    pairs = pl.DataFrame({"case": table.frame[NEW_ID], "group": groups})
-    return pairs.select(pl.col("group").fill_null(pl.col("group").min().over("case"))).to_series()
+    ids, ungrouped = table.frame[NEW_ID], groups.is_null()
+    hashes = ids.hash()
+    related = hashes.is_in(hashes.filter(ungrouped).implode())
+    if not (related & ~ungrouped).any():
+        return groups
+    rows = related.arg_true()
+    pairs = pl.DataFrame({"case": ids[rows], "group": groups[rows]})
+    filled = pairs.select(pl.col("group").fill_null(pl.col("group").min().over("case")))
+    return groups.clone().scatter(rows, filled.to_series())
 
 
 def _merging(table: Table, chosen: pl.Series, option: str) -> pl.Series:

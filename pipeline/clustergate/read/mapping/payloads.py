@@ -9,16 +9,18 @@ from clustergate.model.options import Options
 from clustergate.read.mapping.cells import is_empty
 from clustergate.read.table import Table
 
-# A row's position in `Table.payloads`.
+# A row's position in `Table.payloads`, once that is no longer its position in the table.
 ROW = "@row"
 
 
 def by_id(cases: pl.DataFrame, load: Callable[[], pl.DataFrame] | None) -> PayloadLoader:
     if load is None:
         return no_payloads
-    index = cases.select(name for name in (ID, REPLICATE, ROW) if name in cases.columns)
+    keys = [cases[name] for name in (ID, REPLICATE, ROW) if name in cases.columns]
 
     def payloads(ids: Sequence[str] | None) -> pl.DataFrame:
+        index = pl.DataFrame(keys)
+        index = index if ROW in index.columns else index.with_row_index(ROW)
         chosen = index if ids is None else index.filter(pl.col(ID).is_in(list(ids)))
         return pl.DataFrame([*chosen.drop(ROW), *(column[chosen[ROW]] for column in load())])
 

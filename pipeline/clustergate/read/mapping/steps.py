@@ -21,13 +21,12 @@ def to_run(table: Table, options: Options, suite: Suite | None) -> Run:
     columns = options.columns
     table = payloads.lift(table, payloads.names_in(options))
     frame = with_boolean_flags(with_errors(table.frame))
-    if table.payloads:
-        frame = frame.with_row_index(payloads.ROW)
     table = identity.with_ids(table.holding(frame), columns)
     table = groups.with_declared_groups(identity.with_replicates(table, columns))
     is_long = long_form.is_long(table, columns)
     if options.where or suite or is_long:
-        table = table.holding(with_lines(table.frame))
+        # Only these move rows. Numbering them otherwise would make polars copy a large table.
+        table = table.holding(with_lines(table.frame).with_row_index(payloads.ROW))
     table = groups.with_chosen_groups(_select_rows(table, options, suite), columns)
     table = table.labelling(*(c for c in table.own_columns() if fold(c).startswith("metadata.")))
     table = with_plain_numbers(table)
