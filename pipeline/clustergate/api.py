@@ -13,7 +13,12 @@ from clustergate.model.errors import InputError, quoted
 from clustergate.model.options import Keywords, Options
 from clustergate.model.policy import Policy
 from clustergate.read.yaml_files import PolicySource, load_policy
-from clustergate.workflow.requirements import refuse_comparisons, tells_systems_apart, with_policy
+from clustergate.workflow.requirements import (
+    names_shown,
+    refuse_comparisons,
+    tells_systems_apart,
+    with_policy,
+)
 from clustergate.workflow.result import Plan, Result
 from clustergate.workflow.run_project import ConfigSource, load_project
 
@@ -131,7 +136,9 @@ def _analyse(source: Any, baseline: Any, policy: Policy | None, keywords: Keywor
     from clustergate.workflow.evaluation import analyse
     from clustergate.workflow.sources import load_run
 
-    run = load_run(source, options.for_candidate())
+    # A comparison's digest covers every column, and without rules every metric is shown.
+    wanted = names_shown(policy, options) if policy and policy.rules and baseline is None else None
+    run = load_run(source, options.for_candidate(), wanted)
     other = None if baseline is None else load_run(baseline, options.for_baseline())
     return analyse(run, other, policy, options)
 

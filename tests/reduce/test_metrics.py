@@ -11,6 +11,8 @@ from sklearn.metrics import roc_auc_score
 from tests.suites import bounds, cases, policy, replicated, verdict
 
 import clustergate as cg
+from clustergate.model.cases import Run
+from clustergate.model.declarations import MetricSpec
 from clustergate.reduce.grouping import number_labels, sum_by
 
 AUC = {"id": "auc", "type": "roc_auc", "source": "score", "label": "label"}
@@ -147,3 +149,13 @@ def test_no_figure_depends_on_row_order(seed):
     rules = policy({"kind": "superiority"}, metrics=[AUC, median])
     shuffled = [run.sample(fraction=1, shuffle=True, seed=seed + i) for i, run in enumerate(runs)]
     assert cg.compare(*runs, rules).to_dict() == cg.compare(*shuffled, rules).to_dict()
+
+
+def test_two_runs_own_ranges_are_joined_unless_one_is_open():
+    def run(value_range):
+        spec = MetricSpec(id="score", type="mean", range=value_range)
+        return Run(cases=cases([2.0, 3.0]), origin="results", metrics=(spec,))
+
+    assert cg.compare(run((0, 5)), run((0, 9))).metrics[0].value_range == (0, 9)
+    assert cg.compare(run(None), run((0, 9))).metrics[0].value_range is None
+    assert cg.compare(cases([2.0, 3.0]), run((0, 9))).metrics[0].value_range == (0, 9)

@@ -1,6 +1,7 @@
 """Which metrics the runs have, and each one's kind and range."""
 
 from collections.abc import Sequence
+from itertools import product
 
 import numpy as np
 import polars as pl
@@ -146,10 +147,12 @@ class Catalog:
         for key in keys:
             if key in self._ranges:
                 return self._ranges[key]
-        for tier in ([self._policy], self._own):
-            found = [s[key].range for key in keys for s in tier if key in s and s[key].range]
-            if ends := [end for declared in found for end in declared or ()]:
-                return min(ends), max(ends)
+        for tier, key in product(([self._policy], self._own), keys):
+            specs = [declared[key] for declared in tier if key in declared]
+            if ends := [end for found in specs for end in found.range or ()]:
+                # One run's time-out does not bound the latency of a run that had none.
+                is_open = any(found.type == "mean" and not found.range for found in specs)
+                return None if is_open else (min(ends), max(ends))
         return None
 
     def _settle(self, spec: MetricSpec) -> Metric:

@@ -78,26 +78,20 @@ def case_scores(side: Side, columns: ScoreColumns, column: str, metric: Metric) 
         labels = _class_labels(side, metric.label, label_rows)
         rows = np.where(np.isnan(label_rows), np.nan, rows)
 
-    totals, seen = _sum_rows(side, rows)
-    lost = replicates - seen
-    lost[excluded] = 0
-    if metric.k:
-        values = np.where(seen >= metric.k, _pass_k(metric, totals, seen), np.nan)
-        lows = _pass_k(metric, totals, np.full(len(seen), float(replicates)))
-        highs = _pass_k(metric, totals + lost, np.full(len(seen), float(replicates)))
+    if side.cases.case_of_row is None and side.positions is None and not np.isnan(rows).any():
+        # The usual suite is whole, and a large one cannot afford the copies below.
+        values = lows = highs = rows
+        unseen = np.zeros(len(rows))
     else:
-        with np.errstate(invalid="ignore"):
-            values = lows = highs = np.divide(totals, seen)
-            if lost.any():
-                lows, highs = (
-                    np.where(lost > 0, (totals + lost * end) / replicates, values) for end in ends
-                )
-    lost /= replicates
+        totals, seen = _sum_rows(side, rows)
+        lost = np.where(excluded, 0.0, replicates - seen)
+        values, lows, highs = _over_replicates(metric, totals, seen, lost, ends)
+        unseen = lost / replicates
     return CaseScores(
         values=values,
         lows=lows,
         highs=highs,
-        unseen=lost,
+        unseen=unseen,
         excluded=excluded,
         labels=labels,
         replicates=replicates,
@@ -105,12 +99,27 @@ def case_scores(side: Side, columns: ScoreColumns, column: str, metric: Metric) 
     )
 
 
+def _over_replicates(
+    metric: Metric, totals: Floats, seen: Floats, lost: Floats, ends: tuple[float, float]
+) -> tuple[Floats, Floats, Floats]:
+    """Each case's score, and what it would be with its lost replicates at either end."""
+    with np.errstate(invalid="ignore"):
+        if metric.k:
+            values = np.where(seen >= metric.k, _pass_k(metric, totals, seen), np.nan)
+            lows, highs = (_pass_k(metric, totals + lost * end, seen + lost) for end in ends)
+        else:
+            values = totals / seen
+            lows, highs = (
+                np.where(lost > 0, (totals + lost * end) / (seen + lost), values) for end in ends
+            )
+    return values, lows, highs
+
+
 def _sum_rows(side: Side, rows: Floats) -> tuple[Floats, Floats]:
     """For each of the suite's cases, the total and the count of its rows that are not NaN."""
     present = ~np.isnan(rows)
     if side.cases.case_of_row is None:
-        totals = rows if present.all() else np.where(present, rows, 0.0)
-        seen = present.astype(np.float64)
+        totals, seen = np.where(present, rows, 0.0), present.astype(np.float64)
     else:
         totals, seen = np.zeros((2, len(side.cases.ids)))
         cases, *sums = sum_by(side.cases.case_of_row[present], rows[present])

@@ -25,6 +25,12 @@ def names_needed(policy: Policy, options: Options) -> set[str]:
     return names | {column for rule in policy.rules if (column := rule.parsed_scope.column)}
 
 
+def names_shown(policy: Policy, options: Options) -> set[str]:
+    """Those, and the columns of every metric that the policy declares."""
+    declared = {name for spec in policy.metrics for name in (*spec.columns, spec.label) if name}
+    return names_needed(policy, options) | declared
+
+
 def tells_systems_apart(policy: Policy | None, options: Options) -> bool:
     """Whether one source can be both candidate and baseline: by its rows, or by its columns."""
     if set(options.candidate_where) != set(options.baseline_where):
