@@ -153,6 +153,8 @@ def test_a_suite_adds_absent_cases_and_groups_but_never_scores(suite):
     ]
     assert run.payloads(["b", "c"]).rows() == [("b", '"hi"'), ("c", None)]
     assert "score" not in read(table("id,f1", "a,1"), suite=suite).cases.columns
+    unscored = read(table("id,score", "a,"), suite=suite, slice="score")
+    assert column(unscored, "score") == [None] * 3
 
 
 @pytest.mark.parametrize(

@@ -99,6 +99,10 @@ def test_a_bad_value_keeps_its_line_past_titles_and_line_breaks(blank):
     assert run.place(row) == f"a.csv: line {5 + len(blank)}"
 
 
+def test_a_stray_null_byte_does_not_make_a_file_binary():
+    assert scores(read(save("a.csv", CLEAN.replace("niño", "niño\0"))), "passed") == [1, 0, 1]
+
+
 def test_odd_headers_stay_usable():
     run = read(save("a.csv", ",Id,F1,@timestamp,^a$,*,Error\n0,a,1,5,1,1,\n"))
     assert run.cases.columns == ["id", "unnamed_1", "F1", "_timestamp", "^a$_", "*_", "@line"]

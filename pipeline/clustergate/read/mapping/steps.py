@@ -50,7 +50,7 @@ def to_run(table: Table, options: Options, suite: Suite | None) -> Run:
 def _select_rows(table: Table, options: Options, suite: Suite | None) -> Table:
     if suite is None:
         return identity.require_keys(keep_matching(table, options.where))
-    table, suite = join_suite(table, suite, options.columns)
+    table, suite = join_suite(table, suite, options)
     kept = identity.require_keys(keep_matching(table, options.where))
     return with_absent_cases(kept, table, suite, options.where)
 

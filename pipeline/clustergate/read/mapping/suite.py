@@ -68,11 +68,12 @@ def _one_row_each(cases: pl.DataFrame, table: Table, columns: Columns) -> pl.Dat
     return steady.agg(pl.all().drop_nulls().first())
 
 
-def join_suite(table: Table, suite: Suite, columns: Columns) -> tuple[Table, Suite]:
+def join_suite(table: Table, suite: Suite, options: Options) -> tuple[Table, Suite]:
     """Fill the results' gaps from the suite, and keep of the suite only what joined."""
     spelled = suite.cases.rename(lambda name: table.find(name) or name)
     theirs = table.frame.select(NEW_ID).join(spelled, NEW_ID, "left", maintain_order="left")
-    group_columns = (NEW_GROUP, table.find(columns.group or GROUP_NAMES[0]))
+    group_columns = (NEW_GROUP, table.find(options.columns.group or GROUP_NAMES[0]))
+    labels = {fold(name) for name in (*table.labels, TIME_ORDER, *dict(options.where))}
     frame, added = table.frame, []
     for column in theirs.drop(NEW_ID):
         name = column.name
@@ -82,9 +83,7 @@ def join_suite(table: Table, suite: Suite, columns: Columns) -> tuple[Table, Sui
                 _refuse_conflict(table, labels_of(own), labels_of(column), suite.origin)
             elif name == SEVERAL_GROUPS:
                 own = own | column
-            elif (
-                name not in table.labels and not _describes_case(name, set()) and holds_scores(own)
-            ):
+            elif not _describes_case(name, labels) and any(map(holds_scores, (own, column))):
                 spelled = spelled.drop(name)
                 continue
             if own.dtype != column.dtype:
