@@ -26,6 +26,7 @@ SCENARIOS = {
     "heading for a fail": (cases(WORKED, 3), None, {"min": 0.9}, None, "FAIL"),
     "independent": (cases(MIXED), None, {"min": MIXED.mean() - 0.04}, None, "PASS"),
     "nearly perfect": (cases([0] + [1] * 149), None, {"min": 0.97}, None, "PASS"),
+    "perfect but uneven": (cases([1] * 200, group_id=UNEVEN), None, {"min": 0.97}, None, "PASS"),
     "uneven": (cases(MIXED, group_id=UNEVEN), None, {"min": MIXED.mean() - 0.06}, None, "PASS"),
     "non-inferiority": (
         cases(CHANGED, 5),

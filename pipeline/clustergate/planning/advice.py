@@ -13,7 +13,7 @@ from clustergate.model.policy import Policy, Rule
 from clustergate.model.results import Advice, Decision
 from clustergate.model.samples import Sums, Values
 from clustergate.model.states import Reason, State
-from clustergate.planning.forecast import POWER, clusters_to_settle, forecast_bound
+from clustergate.planning.forecast import POWER, clusters_to_settle
 from clustergate.workflow.analysis import Analysis
 from clustergate.workflow.figures import design_effect
 from clustergate.workflow.measurement import Measurement
@@ -108,8 +108,7 @@ def _forecast(
         return None
     # A worst-case sample also holds the clusters that have no observed case.
     clusters = len(low.sample.totals) if isinstance(low.sample, Sums) else counts.clusters
-    lower, upper = forecast_bound(low, request, 0), forecast_bound(high, request, 1)
-    if not (found := clusters_to_settle(rule, lower, upper, clusters)):
+    if not (found := clusters_to_settle(rule, low, high, request, clusters)):
         return None
     floors = [found[0] - (clusters - counts.clusters)]
     if Reason.INSUFFICIENT_CLUSTERS in decision.reasons:

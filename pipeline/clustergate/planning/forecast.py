@@ -14,14 +14,16 @@ from clustergate.intervals.methods import Estimator
 from clustergate.intervals.ratio import Ratio
 from clustergate.model.intervals import Request
 from clustergate.model.policy import Rule
-from clustergate.model.samples import Sums
+from clustergate.model.samples import Floats, Sums
 from clustergate.model.states import State
 
 POWER = 0.8
-MOST_CLUSTERS = 10_000_000
+_MOST_CLUSTERS = 10_000_000
 _NORMAL = NormalDist()
 # Beyond this many kinds of cluster, bounds scale by the normal law and need no rescaled guard.
 _MANY_KINDS = 5_000
+# Beyond this many clusters the bootstrap adds nothing to the guard.
+_MANY_CLUSTERS = 20_000
 
 
 class Spread(NamedTuple):
@@ -37,33 +39,96 @@ class Spread(NamedTuple):
 
 
 # From how many times larger the suite is, to one of its bounds.
-BoundForecast = Callable[[float], Spread]
+_Forecast = Callable[[float], Spread]
 
 
-def forecast_bound(estimator: Estimator, request: Request, side: int) -> BoundForecast:
-    """`side` is 0 for the lower bound and 1 for the upper."""
+def clusters_to_settle(
+    rule: Rule, low: Estimator, high: Estimator, request: Request, clusters: int
+) -> tuple[int, State] | None:
+    """The least suite that settles the rule with the planned power, and which way.
+
+    `low` and `high` are the samples of `clusters` clusters that each bound comes from.
+    """
+    lower, upper = _forecast(low, request, 0), _forecast(high, request, 1)
+    found = _search(rule, lower, upper, clusters)
+    if found is None or found[0] > _MANY_CLUSTERS:
+        return found
+    # The search sees only the guard. Near its answer, measure what the bootstrap adds.
+    growth = found[0] / clusters
+    lower, upper = (
+        _widened(lower, low, request, 0, growth),
+        _widened(upper, high, request, 1, growth),
+    )
+    return _search(rule, lower, upper, clusters)
+
+
+def _rescalable(estimator: Estimator) -> Sums | None:
     sample = estimator.sample
-    if isinstance(sample, Sums) and len(estimator.ratio.counts) <= _MANY_KINDS:
-        return lambda growth: _by_rescaling(sample, estimator.ratio, request, side, growth)
-    return _by_normal_law(estimator, request, side)
+    return (
+        sample if isinstance(sample, Sums) and len(estimator.ratio.counts) <= _MANY_KINDS else None
+    )
 
 
-def _by_rescaling(sample: Sums, ratio: Ratio, request: Request, side: int, growth: float) -> Spread:
-    """The guard on the same mix of clusters, and on mixes half a standard error to either side."""
+def _forecast(estimator: Estimator, request: Request, side: int) -> _Forecast:
+    """`side` is 0 for the lower bound and 1 for the upper."""
+    if (sample := _rescalable(estimator)) is None:
+        return _by_normal_law(estimator, request, side)
 
-    def bound(tilt: float) -> float:
-        counts = ratio.counts * growth
-        if scale := math.sqrt((counts * ratio.residuals**2).sum()):
-            tilted = counts * np.exp(tilt * ratio.residuals / scale)
-            counts = tilted * (counts.sum() / tilted.sum())
-        rescaled = Ratio(ratio.totals, ratio.sizes, counts)
-        return next(means.widening_intervals(sample, rescaled, request)).bounds[side]
+    ratio, directions = estimator.ratio, _directions(estimator.ratio, means.stretch(sample))
 
-    half = means.stretch(sample) / 2
-    return Spread(bound(0.0), abs(bound(half) - bound(-half)))
+    def guarded(growth: float, tilt: Floats | float) -> float:
+        return next(means.widening_intervals(sample, _mix(ratio, growth, tilt), request)).bounds[
+            side
+        ]
+
+    def spread(growth: float) -> Spread:
+        moves = (guarded(growth, way / 2) - guarded(growth, -way / 2) for way in directions)
+        return Spread(guarded(growth, 0.0), math.hypot(*moves))
+
+    return spread
 
 
-def _by_normal_law(estimator: Estimator, request: Request, side: int) -> BoundForecast:
+def _directions(ratio: Ratio, stretch: float) -> list[Floats]:
+    """The independent ways in which a suite's mix moves a bound, each one standard error long.
+
+    They are its estimate, its clusters' sizes and its variance, less what they share.
+    """
+    found: list[Floats] = []
+    for feature in (np.ones(len(ratio.counts)), ratio.residuals, ratio.sizes, ratio.residuals**2):
+        rest = feature - sum(way * (ratio.counts * way * feature).sum() for way in found)
+        length = math.sqrt((ratio.counts * rest**2).sum())
+        if length > 1e-6 * np.abs(feature).max():
+            found.append(rest / length)
+    return [stretch * way for way in found[1:2]] + found[2:]
+
+
+def _mix(ratio: Ratio, growth: float, tilt: Floats | float) -> Ratio:
+    """The same kinds of cluster in a larger suite, in proportions tilted by chance."""
+    counts = ratio.counts * np.exp(tilt / math.sqrt(growth))
+    return Ratio(ratio.totals, ratio.sizes, counts * (growth * ratio.clusters / counts.sum()))
+
+
+def _widened(
+    forecast: _Forecast, estimator: Estimator, request: Request, side: int, growth: float
+) -> _Forecast:
+    """Move a forecast out by what the bootstrap adds in the unlucky suite that must just settle."""
+    if (sample := _rescalable(estimator)) is None or not estimator.standard_error:
+        return forecast
+    unlucky = (2 * side - 1) * _NORMAL.inv_cdf(POWER) * _directions(estimator.ratio, 1.0)[0]
+    mix = _mix(estimator.ratio, growth, unlucky)
+    counts = np.diff(np.rint(np.cumsum(mix.counts)), prepend=0)
+    whole = Ratio(mix.totals[counts > 0], mix.sizes[counts > 0], counts[counts > 0])
+    stages = [i.bounds[side] for i in means.widening_intervals(sample, whole, request)]
+    added = stages[-1] - stages[0]
+
+    def widened(larger: float) -> Spread:
+        centre, deviation = forecast(larger)
+        return Spread(centre + added * growth / larger, deviation)
+
+    return widened
+
+
+def _by_normal_law(estimator: Estimator, request: Request, side: int) -> _Forecast:
     """Sampling error shrinks as 1/√G, and the imagined cluster's pull as 1/G."""
     estimate, z = estimator.estimate, -_NORMAL.inv_cdf(request.alpha)
     if estimator.standard_error is not None:
@@ -83,10 +148,9 @@ def _by_normal_law(estimator: Estimator, request: Request, side: int) -> BoundFo
     return spread
 
 
-def clusters_to_settle(
-    rule: Rule, lower: BoundForecast, upper: BoundForecast, clusters: int
+def _search(
+    rule: Rule, lower: _Forecast, upper: _Forecast, clusters: int
 ) -> tuple[int, State] | None:
-    """The least suite that settles the rule with the planned power, and which way."""
     least, most = passing_range(rule)
 
     def outcome(total: int) -> State | None:
@@ -96,7 +160,7 @@ def clusters_to_settle(
         fails = 1 - high.chance_above(least) + low.chance_above(most)
         return State.FAIL if fails >= POWER else None
 
-    too_few, enough = clusters, max(MOST_CLUSTERS, 100 * clusters)
+    too_few, enough = clusters, max(_MOST_CLUSTERS, 100 * clusters)
     if (state := outcome(enough)) is None:
         return None
     while enough - too_few > max(1, too_few // 200):
