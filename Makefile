@@ -21,6 +21,11 @@ lint: .venv/installed-test
 bench: .venv/installed-bench
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m tests.benchmarks $(ONLY)
 
+PUBLIC_DATA ?= ../shared/data
+validate: .venv/installed
+	$(BIN)/clustergate validate --full --public-data $(PUBLIC_DATA) \
+		--out data/validation/cells.csv --plot docs/images/validation.svg
+
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 

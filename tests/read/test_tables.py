@@ -163,4 +163,6 @@ def test_a_sheet_with_only_a_header_is_refused():
 
 def test_a_missing_extra_names_the_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "fastexcel", None)
-    assert "pip install 'clustergate[excel]'" in refusal(workbook(a=[["id"], ["a"]]))
+    assert "`excel` extra. Install it with: pip install fastexcel" in refusal(
+        workbook(a=[["id"], ["a"]])
+    )

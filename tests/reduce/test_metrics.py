@@ -1,6 +1,7 @@
 """Kinds, ranges and each metric's reduction, through the Python functions."""
 
 import math
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -159,3 +160,18 @@ def test_two_runs_own_ranges_are_joined_unless_one_is_open():
     assert cg.compare(run((0, 5)), run((0, 9))).metrics[0].value_range == (0, 9)
     assert cg.compare(run(None), run((0, 9))).metrics[0].value_range is None
     assert cg.compare(cases([2.0, 3.0]), run((0, 9))).metrics[0].value_range == (0, 9)
+
+
+def test_a_bad_score_in_a_folder_names_its_shard_and_line():
+    Path("run").mkdir()
+    Path("run/a.csv").write_text("id,score\n1,1\n2,0\n")
+    Path("run/b.csv").write_text("id,score\n3,good\n")
+    for source in ("run", cg.ingest("run")):
+        with pytest.raises(cg.InputError, match=r"run: b\.csv: line 2: 'score' holds 'good'"):
+            cg.gate(source, policy({"min": 0.5}))
+
+
+def test_labels_are_numbered_across_blocks():
+    numbers = np.random.default_rng(0).integers(5_000, size=600_000)
+    found, _ = number_labels(pl.Series(numbers).cast(pl.String).str.zfill(4))
+    assert np.array_equal(found, numbers)

@@ -7,6 +7,7 @@ import threading
 from typing import NoReturn
 
 _SECONDS_TO_EXIT = 3
+_WITHOUT_SCIPY = {"show", "gate", "compare", "plan", "history"}
 
 
 def main() -> NoReturn:
@@ -31,6 +32,9 @@ def _serve(argv: list[str]) -> int:
         _leave_despite_hung_threads(exit_code)
         return exit_code
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # We would only pay to start them.
+    if set(argv[:1]) & _WITHOUT_SCIPY:
+        # Numba imports all of scipy.linalg to learn whether it has a BLAS, which no kernel uses.
+        sys.modules["scipy.linalg.cython_blas"] = None  # type: ignore[assignment]
     # Importing polars and numba allocates objects that never die. Scanning them for cycles, as
     # they load and again at exit, takes longer than a small gate does.
     gc.set_threshold(1_000_000)

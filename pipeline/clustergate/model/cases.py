@@ -9,6 +9,7 @@
 | `replicate` | String | Absent when the suite has none. Never null. |
 | `error` | String | Absent when no row has one. A case that never ran has `NEVER_RAN`. |
 | `@line` | integer | Where the row stood in its file. Absent when that is its position. |
+| `@file` | String | The shard or sheet that `@line` counts in, where there are several. |
 | `@excluded:COLUMN` | Boolean | True where that metric column does not apply. |
 | `@several_groups` | Boolean | True where the row named more than one group. |
 | any other | Boolean, integer, float or String | As read. Nested keys are joined with dots. |
@@ -31,6 +32,7 @@ REPLICATE = "replicate"
 ERROR = "error"
 TIME_ORDER = "time_order"
 LINE = "@line"
+FILE = "@file"
 SEVERAL_GROUPS = "@several_groups"
 PAYLOADS = ("input", "expected", "output")
 NEVER_RAN = "never ran"
@@ -91,5 +93,8 @@ class Run:
     def place(self, row: int) -> str:
         """Where a row of `cases` came from, for a message."""
         line = self.cases[LINE][row] if LINE in self.cases.columns else row + 1
-        where = self.origin if line is None else f"{self.origin}: {self.line_unit} {line}"
+        part = self.cases[FILE][row] if FILE in self.cases.columns else None
+        where = f"{self.origin}: {part}" if part else self.origin
+        if line is not None:
+            where += f": {self.line_unit} {line}"
         return f"{self.run_id} from {where}" if self.run_id else where

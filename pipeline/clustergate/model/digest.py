@@ -4,7 +4,7 @@ import hashlib
 
 import polars as pl
 
-from clustergate.model.cases import ID, LINE, REPLICATE
+from clustergate.model.cases import FILE, ID, LINE, REPLICATE
 
 _ROWS_PER_CHUNK = 250_000
 
@@ -15,7 +15,7 @@ def case_digest(cases: pl.DataFrame) -> str:
         pl.arg_sort_by([key for key in (ID, REPLICATE) if key in cases.columns])
     ).to_series()
     digest = hashlib.sha256()
-    for name in sorted(set(cases.columns) - {LINE}):
+    for name in sorted(set(cases.columns) - {FILE, LINE}):
         # Polars would read a name such as `^a$` as a pattern.
         column = cases[name].alias("value")
         digest.update(f"{len(name)}:{name}:{_layout(column)}:{len(column)}".encode())

@@ -8,6 +8,7 @@ import polars as pl
 
 from clustergate.model.cases import (
     ERROR,
+    FILE,
     GROUP,
     ID,
     LINE,
@@ -29,8 +30,6 @@ ID_NAMES = (ID, "case_id")
 GROUP_NAMES = (GROUP, "cluster_id")
 REPLICATE_NAMES = (REPLICATE, "epoch", "trial")
 RESERVED = (ID, GROUP, REPLICATE, ERROR, TIME_ORDER, *PAYLOADS)
-# Which file or sheet of several a row came from.
-PART = "@file"
 UNNAMED = "unnamed_"
 _LARGEST_EXACT_INTEGER = 2**53
 
@@ -75,10 +74,7 @@ class Table:
         return [column for column in self.frame.columns if not column.startswith("@")]
 
     def place(self, row: int) -> str:
-        part = self.frame[PART][row] if PART in self.frame.columns else None
-        origin = f"{self.origin}: {part}" if part else self.origin
-        lines = self.frame.drop(PART, strict=False)
-        return Run(cases=lines, origin=origin, line_unit=self.line_unit).place(row)
+        return Run(cases=self.frame, origin=self.origin, line_unit=self.line_unit).place(row)
 
     def refusal(self, row: int | None, problem: str) -> InputError:
         return InputError(f"{self.place(row or 0)}: {problem}")
@@ -179,12 +175,12 @@ def combine(parts: Mapping[str, Table], origin: str, label: str) -> Table:
     frames = [
         with_lines(table.frame)
         .rename(lambda name: spellings.setdefault(fold(name), name))
-        .with_columns(pl.lit(part).alias(PART))
+        .with_columns(pl.lit(part).alias(FILE))
         for part, table in parts.items()
     ]
     frame, labels = stack(frames), [name for table in tables for name in table.labels]
     if label not in spellings:
-        frame, labels = frame.with_columns(pl.col(PART).alias(label)), [*labels, label]
+        frame, labels = frame.with_columns(pl.col(FILE).alias(label)), [*labels, label]
     loaders = [(table.payloads, table.frame.height) for table in tables]
 
     def payloads() -> pl.DataFrame:

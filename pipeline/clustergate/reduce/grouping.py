@@ -10,6 +10,7 @@ from clustergate.model.samples import Floats, Integers
 
 # Scores are scaled so that the largest has this many bits, leaving room to add 2³⁶ of them.
 _SCALED_BITS = 90
+_BLOCK_ROWS = 250_000
 
 
 class GroupSums(NamedTuple):
@@ -44,9 +45,22 @@ def sum_by(groups: Integers, values: Floats) -> GroupSums:
 
 def number_labels(labels: pl.Series) -> tuple[Integers, pl.Series]:
     """Each label's position among the sorted distinct labels, and those labels. None is null."""
-    lengths, names = labels.rle().struct.unnest().get_columns()
-    if names.is_sorted():
+    if labels.is_sorted():
+        lengths, names = labels.rle().struct.unnest().get_columns()
         return np.repeat(np.arange(len(names)), lengths.to_numpy()), names
-    distinct = names.unique().sort()
-    numbers = names.cast(pl.Enum(distinct)).to_physical().to_numpy().astype(np.int64)
-    return np.repeat(numbers, lengths.to_numpy()), distinct
+    # Categories of our own, filled a block at a time, so that no copy of the labels is held.
+    categories = pl.Categories.random()
+    numbers = np.empty(len(labels), np.int64)
+    blocks = []
+    for start in range(0, len(labels), _BLOCK_ROWS):
+        lengths, names = labels.slice(start, _BLOCK_ROWS).rle().struct.unnest().get_columns()
+        blocks.append(names.cast(pl.Categorical(categories)))
+        codes = blocks[-1].to_physical().to_numpy()
+        numbers[start : start + _BLOCK_ROWS] = np.repeat(codes, lengths.to_numpy())
+    found = pl.concat(blocks).unique()
+    names = found.cast(pl.String)
+    order = names.arg_sort()
+    codes = found.to_physical().gather(order).to_numpy()
+    positions = np.empty(codes.max() + 1, np.int64)
+    positions[codes] = np.arange(len(codes))
+    return positions[numbers], names.gather(order)

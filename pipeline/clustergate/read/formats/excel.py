@@ -51,7 +51,7 @@ def read_excel(path: Path, options: Options) -> Table:
         import fastexcel
     except ImportError:
         raise InputError(
-            f"{path}: reading Excel needs an extra. Run: pip install 'clustergate[excel]'"
+            f"{path}: reading Excel needs the `excel` extra. Install it with: pip install fastexcel"
         ) from None
     try:
         return _read_book(fastexcel.read_excel(path.read_bytes()), path, options)
