@@ -17,7 +17,7 @@ def describe(timing):
 def table_line(row):
     ratio = "" if row.ratio is None else f"{row.ratio:,.{0 if row.ratio >= 20 else 1}f}×"
     targets = [f"{'≤' if row.growth else '≥'} {row.target:,g}×"] if row.target else []
-    targets += [f"< {row.megabyte_limit:,g} MB"] if row.megabyte_limit else []
+    targets += [f"< {row.megabyte_limit:,.0f} MB"] if row.megabyte_limit else []
     target = ", ".join(targets) + ("" if row.met else " **missed**")
     cells = (row.work, describe(row.ours), row.other, describe(row.theirs), ratio, target)
     return f"| {' | '.join(cells)} |"
