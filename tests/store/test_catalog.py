@@ -77,7 +77,9 @@ def test_a_name_matches_however_its_accents_were_typed(store):
     assert add(store, "caf\u00e9") == resolve(store, "cafe\u0301")
 
 
-@pytest.mark.parametrize("name", ["", "  ", "latest", "Latest~2", "a\nb", "x" * 1001, new_run()[0]])
+@pytest.mark.parametrize(
+    "name", ["", "  ", "latest", "Latest~2", "a\nb", "x" * 1001, "run_01MBB2ZD8MQFQ8Z0HZ7KE9E9AH"]
+)
 def test_a_name_that_could_not_be_typed_back_is_refused(store, name):
     entry = add(store)
     before = snapshot()

@@ -79,7 +79,7 @@ def test_a_pools_truth_is_what_theory_gives(title, truth):
 
 @pytest.mark.parametrize(
     ("title", "clusters"),
-    [("rate 0.5, correlation 0.3; equal", 100), ("p50 latency, paired; equal", 20)],
+    [("rate 0.5, correlation 0.3; equal", 100), ("p50 latency, paired; independent", 100)],
 )
 def test_stopping_early_counts_the_same_misses_as_whole_intervals(title, clusters, monkeypatch):
     # Half the confidence gives many misses in few suites.
