@@ -175,3 +175,9 @@ def test_labels_are_numbered_across_blocks():
     numbers = np.random.default_rng(0).integers(5_000, size=600_000)
     found, _ = number_labels(pl.Series(numbers).cast(pl.String).str.zfill(4))
     assert np.array_equal(found, numbers)
+
+
+def test_scores_that_rounding_left_just_outside_the_range_are_cut_to_it():
+    found = cg.summarize(cases([1.0000001] * 36), range="score=0:1").metrics[0]
+    assert (found.estimate, *bounds(found)) == pytest.approx((1, 0.9026, 1), abs=1e-4)
+    assert found.estimate == 1

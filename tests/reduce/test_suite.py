@@ -158,3 +158,27 @@ def test_failures_list_the_most_regressed_clusters_with_their_cases():
     assert (case.input, case.output, case.baseline_output) == ("ask 2", "new", "old")
     assert result.clusters()["total"].to_list() == [-1, -3, 0, 0]
     assert "ask 2" not in cg.compare(own, baseline).to_html()
+
+
+def test_a_case_with_neither_a_score_nor_a_label_is_missing_in_every_slice():
+    frame = cases([1] * 40 + [None] * 40, language=["en"] * 40 + [None] * 40)
+    assert not cg.gate(frame, policy({"min": 0.7, "scope": "slice/language=en"})).allowed
+
+
+def test_an_outage_that_never_names_the_metric_has_no_observations():
+    outage = pl.DataFrame({"id": [1, 2], "error": ["down", "down"]})
+    for result in (
+        cg.gate(outage, policy({"min": 0.5}, block_on=[])),
+        cg.gate(cg.ingest(outage), policy({"max_failures": 5})),
+        cg.compare(cases([1, 1]).with_columns(id=outage["id"]), outage, policy(NOT_WORSE)),
+    ):
+        assert (verdict(result)[1], result.exit_code) == ("no_observations", 3)
+    with pytest.raises(cg.InputError, match=r"'down'\. Every row has an error"):
+        cg.summarize(outage)
+
+
+def test_ids_that_restart_in_each_group_get_the_option_that_joins_them():
+    frame = pl.DataFrame({"id": [1, 2, 1, 2], "group_id": [7, 7, 8, 8], "score": [0, 0, 1, 1]})
+    with pytest.raises(cg.InputError, match="use --id group_id --id id;"):
+        cg.summarize(frame)
+    assert cg.summarize(frame, id=["group_id", "id"]).metrics[0].clusters == 2

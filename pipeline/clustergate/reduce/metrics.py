@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 import polars as pl
 
-from clustergate.model.cases import Run, find_column, fold, is_structural
+from clustergate.model.cases import ERROR, Run, find_column, fold, is_structural
 from clustergate.model.declarations import MetricSpec
 from clustergate.model.errors import InputError, listed, quoted, suggestion
 from clustergate.model.evidence import Metric
@@ -17,8 +17,8 @@ Range = tuple[float, float]
 _UNIT = (0.0, 1.0)
 _PASS_FAIL_TYPES = ("rate", "pass_all_k", "pass_at_k")
 _GLANCE_ROWS = 200
-# Lets through the 1.0000000000000002 that arithmetic on scores can leave.
-_RANGE_SLACK = 1e-9
+# Lets through the 1.0000001 that single-precision arithmetic can leave. It is cut to the range.
+_RANGE_SLACK = 1e-6
 
 
 class ScoreColumns:
@@ -29,11 +29,19 @@ class ScoreColumns:
         self._read: dict[str, Scores] = {}
 
     def find(self, name: str) -> str | None:
-        return find_column(name, (c for c in self.run.cases.columns if not is_structural(c)))
+        found = find_column(name, (c for c in self.run.cases.columns if not is_structural(c)))
+        # Where every row errored, none may have named the metric. It is missing, not misspelt.
+        return found or (name if self.all_errored and not is_structural(name) else None)
+
+    @property
+    def all_errored(self) -> bool:
+        return ERROR in self.run.cases.columns and not self.run.cases[ERROR].has_nulls()
 
     def scores(self, column: str) -> Scores:
         if column not in self._read:
-            self._read[column] = to_scores(self.run.cases[column])
+            cases = self.run.cases
+            absent = pl.Series(dtype=pl.Float64).clear(cases.height * self.all_errored)
+            self._read[column] = to_scores(cases.get_column(column, default=absent))
         return self._read[column]
 
     def numbers(self, name: str) -> Floats:
@@ -189,6 +197,11 @@ class Catalog:
         columns = self.columns[0]
         for column in spoiled:
             columns.numbers(column)
+        if columns.all_errored:
+            raise InputError(
+                f"{columns.describe(ERROR, 0)}. Every row has an error and none has a score, so "
+                "there is nothing to show. Run the cases again."
+            )
         raise InputError(
             f"{columns.run.source or columns.run.origin} has no column of scores. Its columns are "
             f"{listed(c for c in columns.run.cases.columns if not c.startswith('@'))}; "

@@ -64,6 +64,9 @@ def case_scores(side: Side, columns: ScoreColumns, column: str, metric: Metric) 
         )
     ends = metric.value_range or (-math.inf, math.inf)
     rows = columns.numbers(column)
+    # An AUC's range is not that of its scores.
+    if metric.kind != "roc_auc" and ((rows < ends[0]) | (rows > ends[1])).any():
+        rows = rows.clip(*ends)
     excluded = np.zeros(len(side.cases.ids if side.positions is None else side.positions), bool)
     flags = excluded_column(columns.find(column) or column)
     if flags in side.run.cases.columns:

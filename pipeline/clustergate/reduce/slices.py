@@ -1,5 +1,6 @@
 """The cases of a suite that hold each value of a column."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +10,7 @@ from clustergate.model.cases import find_column, fold
 from clustergate.model.errors import InputError, quoted, suggestion
 from clustergate.model.samples import Integers
 from clustergate.model.values import to_labels
+from clustergate.reduce.scores import CaseScores
 from clustergate.reduce.suite import Side, Suite
 
 MOST_SLICES = 2_000
@@ -20,11 +22,14 @@ class Slices:
     # Errored cases without the column. Any slice could be theirs, so each counts them as missing.
     strays: Integers
     # Other cases without the column, which no slice holds.
-    unlabelled: int
+    unlabelled: Integers
 
-    def cases(self, value: str) -> Integers:
-        """The slice's cases, followed by the strays."""
-        return np.concatenate([self.members.get(value, self.strays[:0]), self.strays])
+    def select(self, value: str, sides: Sequence[CaseScores]) -> tuple[Integers, list[CaseScores]]:
+        """A slice's cases and their scores. One with no label and no score is a stray too."""
+        scoreless = np.any([side.unseen[self.unlabelled] == 1 for side in sides], axis=0)
+        strays = np.concatenate([self.strays, self.unlabelled[scoreless]])
+        cases = np.concatenate([self.members.get(value, strays[:0]), strays])
+        return cases, [side.take(cases, strays=len(strays)) for side in sides]
 
     def spelling(self, value: str) -> str:
         """The value as the data have it, so that `True` finds `true` and `1.0` finds `1`."""
@@ -72,7 +77,9 @@ def slice_suite(suite: Suite, name: str) -> Slices:
                 errored |= side.align(errors).is_not_null().to_numpy()
             if side.positions is not None:
                 errored |= side.positions.is_null().to_numpy()
-    return Slices(members, np.flatnonzero(unlabelled & errored), int((unlabelled & ~errored).sum()))
+    return Slices(
+        members, np.flatnonzero(unlabelled & errored), np.flatnonzero(unlabelled & ~errored)
+    )
 
 
 def _case_labels(side: Side, name: str) -> pl.Series | None:

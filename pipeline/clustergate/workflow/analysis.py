@@ -85,9 +85,7 @@ class Analysis:
         scores = [self._case_scores(metric, side) for side in sides]
         clusters = self.suite.clusters
         if scope.column is not None:
-            slices = self._slices(scope.column)
-            cases = slices.cases(scope.value)
-            scores = [side.take(cases, strays=len(slices.strays)) for side in scores]
+            cases, scores = self._slices(scope.column).select(scope.value, scores)
             clusters = None if clusters is None else clusters[cases]
         return Selection(
             metric=metric,

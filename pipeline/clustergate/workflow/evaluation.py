@@ -114,8 +114,9 @@ def _decide(analysis: Analysis) -> Evaluation:
 def _notes(analysis: Analysis) -> Iterator[str]:
     yield from dict.fromkeys(note for run in analysis.runs for note in run.notes)
     for column, slices in analysis.slicings.items():
-        if slices.unlabelled:
-            yield f"{counted(slices.unlabelled, 'case')} without {quoted(column)}: in no slice."
+        if len(slices.unlabelled):
+            unlabelled = counted(len(slices.unlabelled), "case")
+            yield f"No slice holds the scores of {unlabelled} without {quoted(column)}."
         if len(slices.strays):
             yield (
                 f"Every slice of {quoted(column)} counts as missing "

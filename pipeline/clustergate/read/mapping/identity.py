@@ -99,6 +99,13 @@ def _way_out(repeats: Table, keys: list[str], columns: Columns, widespread: bool
     some = repeats.frame[NEW_ID].head(_SAMPLE_ROWS // 10).implode()
     sample = repeats.frame.filter(pl.col(NEW_ID).is_in(some)).head(_SAMPLE_ROWS)
     cases = sample.n_unique(keys)
+    ids = columns.id or (_standard_id(repeats),)
+    group = next(filter(None, map(repeats.find, filter(None, (columns.group, *GROUP_NAMES)))), None)
+    if group and sample.n_unique([*keys, group]) == sample.height:
+        return (
+            f"The column {quoted(group)} tells the rows apart. If ids restart in each group, use "
+            f"{_id_options([group, *ids])}; otherwise keep each case in one group."
+        )
     # Two copies of one case may differ in their scores, which is no reason to tell them apart.
     telling = [
         column
@@ -114,7 +121,6 @@ def _way_out(repeats: Table, keys: list[str], columns: Columns, widespread: bool
     name, values = shlex.quote(best.name), labels_of(best).unique().sort()
     found = f"The column {quoted(best.name)} tells the rows apart ({listed(values, 5)})."
     choose = "choose one with --where " + shlex.quote(f"{best.name}={quoted(values[0])[1:-1]}")
-    ids = columns.id or (_standard_id(repeats),)
     if best.name == "file":
         both = _id_options([best.name, *ids])
         return f"{found} Give one of them or, if each holds other cases, use {both}."
