@@ -21,9 +21,8 @@ lint: .venv/installed-test
 bench: .venv/installed-bench
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m tests.benchmarks $(ONLY)
 
-PUBLIC_DATA ?= ../shared/data
 validate: .venv/installed
-	$(BIN)/clustergate validate --full --public-data $(PUBLIC_DATA) \
+	$(BIN)/clustergate validate --full --public-data "$(or $(PUBLIC_DATA),$(error Give PUBLIC_DATA=DIR))" \
 		--out data/validation/cells.csv --plot docs/images/validation.svg
 
 $(BIN)/python:

@@ -157,6 +157,7 @@ def test_ids_that_look_like_equal_numbers_stay_distinct():
     [
         ("a.csv", "", "empty"),
         ("a.csv", "id,score\n", "header"),
+        ("a.csv", "id,score\n1,1\n2,good\n", "line 3: 'score' holds 'good'"),
         ("a.jsonl", '{"id": 1, "score": 1}\n{"id": 2, "sco', "line 2"),
         ("a.csv", "id,group_id,score\n1,a,1\n2,a", "line 3"),
         ("a.csv", "id,model,score\n1,a,1\n2,a,1\n1,b,0\n2,b,0\n", "--where model="),

@@ -164,7 +164,7 @@ def test_two_runs_own_ranges_are_joined_unless_one_is_open():
 
 def test_a_bad_score_in_a_folder_names_its_shard_and_line():
     Path("run").mkdir()
-    Path("run/a.csv").write_text("id,score\n1,1\n2,0\n")
+    Path("run/a.csv").write_text("id,score,ok\n1,1,1\n2,0,1\n")
     Path("run/b.csv").write_text("id,score\n3,good\n")
     for source in ("run", cg.ingest("run")):
         with pytest.raises(cg.InputError, match=r"run: b\.csv: line 2: 'score' holds 'good'"):

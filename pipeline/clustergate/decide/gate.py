@@ -43,7 +43,9 @@ def _decision(finding: Finding, policy: Policy) -> Decision:
     rule, evidence, interval = finding.rule, finding.evidence, finding.interval
     counting = rule.test == "max_failures"
     lower, upper = interval.bounds.existing() if interval else (None, None)
-    wording = explain(finding, policy)
+    blocks, (explanation, next_step) = _blocks(finding, policy), explain(finding, policy)
+    if blocks and not policy.blocks(finding.verdict.state):
+        explanation += " An outage blocks whatever `block_on` says."
     return Decision(
         rule_id=rule.id,
         metric=evidence.metric.id,
@@ -51,7 +53,7 @@ def _decision(finding: Finding, policy: Policy) -> Decision:
         state=finding.verdict.state,
         reasons=finding.verdict.reasons,
         assumptions=tuple(assumptions(finding, policy)),
-        blocks=_blocks(finding, policy),
+        blocks=blocks,
         kind=rule.test,
         metric_kind=evidence.metric.kind,
         direction=rule.direction,
@@ -64,6 +66,6 @@ def _decision(finding: Finding, policy: Policy) -> Decision:
         method=evidence.method.id if evidence.method and not counting else None,
         resamples=interval.resamples if interval else 0,
         requirement=requirement(finding),
-        explanation=wording.explanation,
-        next_step=wording.next_step,
+        explanation=explanation,
+        next_step=next_step,
     )

@@ -14,6 +14,7 @@ from clustergate.model.results import Advice, Decision
 from clustergate.model.samples import Sums, Values
 from clustergate.model.states import Reason, State
 from clustergate.planning.forecast import POWER, clusters_to_settle
+from clustergate.reduce.samples import shares_of
 from clustergate.workflow.analysis import Analysis
 from clustergate.workflow.figures import design_effect
 from clustergate.workflow.measurement import Measurement
@@ -95,15 +96,12 @@ def _forecast(
     low, high = measurement.bound_estimators(measurement.treatment(rule))
     if isinstance(low.sample, Values) and not low.sample.paired:
         low, high = (_share_within(rule, measurement, estimator) for estimator in (low, high))
-        quantile = measurement.metric.quantile or 0.5
+        share = measurement.metric.quantile or 0.5
         if rule.test == "max":
             low, high = high, low
-        rule = Rule(
-            id=rule.id,
-            metric=rule.metric,
-            min=quantile if rule.max is not None else 1 - quantile,
-            min_support=rule.min_support,
-        )
+        else:
+            share = 1 - share
+        rule = rule.model_copy(update={"min": share, "max": None, "direction": "min"})
     if not all(math.isfinite(estimator.estimate) for estimator in (low, high)):
         return None
     # A worst-case sample also holds the clusters that have no observed case.
@@ -127,7 +125,7 @@ def _share_within(rule: Rule, measurement: Measurement, estimator: Estimator) ->
     within = (
         sample.values <= rule.threshold if rule.test == "max" else sample.values >= rule.threshold
     )
-    return Estimator(measurement.selection.shares(within.astype(np.float64), sample))
+    return Estimator(shares_of(measurement.selection, within.astype(np.float64), sample))
 
 
 def _more_turns_help(

@@ -71,7 +71,7 @@ class ScoreColumns:
         return mostly_words and not values.cast(pl.Float64, strict=False).is_finite().any()
 
 
-class Catalog:
+class MetricCatalog:
     """The metrics of a run, or of a candidate and its baseline.
 
     Options outrank the policy's declarations, which outrank the runs' own.

@@ -13,6 +13,7 @@ from clustergate.model.options import Options
 from clustergate.model.policy import Policy
 from clustergate.model.samples import Floats, Sample, Sums
 from clustergate.model.scopes import GLOBAL
+from clustergate.reduce.samples import sample_of
 from clustergate.validation.grid import Population
 from clustergate.validation.outcomes import World
 from clustergate.validation.public import public_runs
@@ -36,7 +37,7 @@ class Pool:
         assert measurement.estimate is not None
         self.truth = measurement.estimate
         self._selection = selection = measurement.selection
-        self.whole = selection.sample(None, max_change)
+        self.whole = sample_of(selection, None, max_change)
         self.replicated = selection.own.replicates > 1
         observed = np.flatnonzero(selection.observed)
         clusters = observed if selection.clusters is None else selection.clusters[observed]
@@ -58,9 +59,8 @@ class Pool:
         cases = self._cases[np.arange(ends[-1]) + np.repeat(self._ends[drawn] - ends, sizes)]
         clusters = np.repeat(np.arange(len(drawn)), sizes) if whole.clustered else None
         own, *baseline = (side.take(cases) for side in self._selection.sides)
-        return replace(
-            self._selection, own=own, baseline=next(iter(baseline), None), clusters=clusters
-        ).sample()
+        other = next(iter(baseline), None)
+        return sample_of(replace(self._selection, own=own, baseline=other, clusters=clusters))
 
 
 def pool_of(population: Population, public_data: Path | None) -> Pool:

@@ -11,9 +11,9 @@ from clustergate.model.formatting import counted
 from clustergate.model.options import Options
 from clustergate.model.policy import Policy, Rule, Weighting
 from clustergate.model.scopes import EVERY_VALUE, GLOBAL, Scope
-from clustergate.reduce.metrics import Catalog
-from clustergate.reduce.samples import Selection
+from clustergate.reduce.metrics import MetricCatalog
 from clustergate.reduce.scores import CaseScores, case_scores
+from clustergate.reduce.selection import Selection
 from clustergate.reduce.slices import Slices, slice_suite
 from clustergate.reduce.suite import Suite
 from clustergate.workflow.measurement import Measurement
@@ -33,7 +33,7 @@ class Analysis:
         self.confidence = policy.confidence_level if policy else _DEFAULT_CONFIDENCE
         self.weighting: Weighting = policy.weighting if policy else "case"
         self.suite = Suite(run, baseline)
-        self.catalog = Catalog(self.runs, policy.metrics if policy else (), options.ranges)
+        self.catalog = MetricCatalog(self.runs, policy.metrics if policy else (), options.ranges)
         self.slicings: dict[str, Slices] = {}
         self._scores: dict[tuple[str, int], CaseScores] = {}
         self._measurements: dict[tuple[str, Scope, Subject], Measurement] = {}

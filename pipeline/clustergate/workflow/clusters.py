@@ -15,7 +15,7 @@ from clustergate.model.results import CaseDetail, ClusterDetail
 from clustergate.model.samples import Integers
 from clustergate.model.scopes import GLOBAL
 from clustergate.reduce.grouping import GroupSums, sum_by
-from clustergate.reduce.samples import Selection
+from clustergate.reduce.selection import Selection
 from clustergate.workflow.analysis import Analysis
 from clustergate.workflow.figures import main_subject
 

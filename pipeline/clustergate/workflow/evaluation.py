@@ -29,9 +29,10 @@ Advisor = Callable[[Analysis, Sequence[Decision]], tuple[Advice, ...]]
 def evaluate(analysis: Analysis, advisor: Advisor) -> Result:
     """Every figure and decision."""
     metrics, notes = shown_metrics(analysis)
-    evaluation = _decide(analysis)
-    evaluation = replace(evaluation, metrics=tuple(metric_rows(analysis, metrics)))
-    evaluation = replace(evaluation, notes=(*_notes(analysis), *notes))
+    # Deciding comes first, so that a row shows the resamples that its rules went on to take.
+    decided = _decide(analysis)
+    rows = tuple(metric_rows(analysis, metrics))
+    evaluation = replace(decided, metrics=rows, notes=(*_notes(analysis), *notes))
     if analysis.paired:
         digests = provenance.run_digests(analysis.runs)
         apart = tells_systems_apart(analysis.policy, analysis.options)

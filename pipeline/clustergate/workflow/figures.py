@@ -15,6 +15,7 @@ from clustergate.model.results import MetricResult
 from clustergate.model.samples import Values
 from clustergate.model.scopes import GLOBAL, Scope
 from clustergate.model.states import Reason
+from clustergate.reduce.samples import sample_of, shares_of
 from clustergate.workflow.analysis import Analysis, Subject
 from clustergate.workflow.measurement import Measurement
 
@@ -121,7 +122,7 @@ def design_effect(measurement: Measurement) -> float | None:
     selection, estimator = measurement.selection, measurement.estimator()
     clustered, sample = estimator.standard_error, estimator.sample
     if measurement.metric.kind == "roc_auc":
-        independent = Estimator(selection.as_independent().sample()).standard_error
+        independent = Estimator(sample_of(selection.as_independent())).standard_error
     else:
         values = selection.observed_values
         if isinstance(sample, Values):
@@ -129,7 +130,7 @@ def design_effect(measurement: Measurement) -> float | None:
             values = (sample.values <= quantile_of(sample.values, sample)).astype(np.float64)
             if sample.baseline is not None:
                 values -= sample.baseline <= quantile_of(sample.baseline, sample)
-            clustered = Estimator(selection.shares(values, sample)).standard_error
+            clustered = Estimator(shares_of(selection, values, sample)).standard_error
         independent = float(np.std(values, ddof=1)) / math.sqrt(len(values))
     return _rounded((clustered / independent) ** 2) if clustered and independent else None
 

@@ -14,7 +14,8 @@ from clustergate.model.intervals import Bounds, Interval, Method, Request
 from clustergate.model.policy import Rule
 from clustergate.model.samples import Sums
 from clustergate.model.scopes import Scope
-from clustergate.reduce.samples import Fill, Selection
+from clustergate.reduce.samples import Fill, sample_of
+from clustergate.reduce.selection import Selection
 
 # A change that equals its limit may exceed it by rounding.
 _ROUNDING = 1 + 1e-9
@@ -40,7 +41,9 @@ class Measurement:
 
     def estimator(self, fill: Fill = None, max_change: float | None = None) -> Estimator:
         if (fill, max_change) not in self._estimators:
-            self._estimators[fill, max_change] = Estimator(self.selection.sample(fill, max_change))
+            self._estimators[fill, max_change] = Estimator(
+                sample_of(self.selection, fill, max_change)
+            )
         return self._estimators[fill, max_change]
 
     def bound_estimators(self, treatment: Treatment) -> tuple[Estimator, Estimator]:

@@ -13,6 +13,7 @@ from clustergate.model.declarations import MetricSpec
 from clustergate.model.errors import InputError, StoreError, quoted, suggestion
 from clustergate.model.options import Keywords, Options, PathLike
 from clustergate.read.yaml_files import PolicySource, load_policy
+from clustergate.reduce.metrics import MetricCatalog
 from clustergate.store.keys import Entry
 from clustergate.store.records import Manifest, Start
 from clustergate.store.runs import Store, open_store
@@ -108,7 +109,9 @@ def store_sources(
     store.check_run_name(name)
     runs = []
     for source in sources:
-        runs.append(pack(_declare(read_source(source, options), options)))
+        run = _declare(read_source(source, options), options)
+        _refuse_unreadable_scores(run)
+        runs.append(pack(run))
         progress(len(runs), len(sources))
     if not skip_existing:
         entries = store.add(runs, name, moment)
@@ -205,6 +208,14 @@ def _parse_time(time: str | date) -> datetime:
             "from `latest`. Check the date."
         )
     return moment
+
+
+def _refuse_unreadable_scores(run: Run) -> None:
+    """Text among numbers is kept for a later policy, unless it leaves no metric to decide on."""
+    catalog = MetricCatalog([run], (), ())
+    numeric, spoiled = catalog.discover(run.slices)
+    if spoiled and not numeric:
+        catalog.refuse_without_metrics(spoiled)
 
 
 def _declare(run: Run, options: Options) -> Run:
