@@ -109,9 +109,7 @@ def store_sources(
     store.check_run_name(name)
     runs = []
     for source in sources:
-        run = _declare(read_source(source, options), options)
-        _refuse_unreadable_scores(run)
-        runs.append(pack(run))
+        runs.append(pack(_with_readable_scores(_declare(read_source(source, options), options))))
         progress(len(runs), len(sources))
     if not skip_existing:
         entries = store.add(runs, name, moment)
@@ -210,12 +208,13 @@ def _parse_time(time: str | date) -> datetime:
     return moment
 
 
-def _refuse_unreadable_scores(run: Run) -> None:
+def _with_readable_scores(run: Run) -> Run:
     """Text among numbers is kept for a later policy, unless it leaves no metric to decide on."""
     catalog = MetricCatalog([run], (), ())
     numeric, spoiled = catalog.discover(run.slices)
-    if spoiled and not numeric:
+    if spoiled and not numeric and not catalog.columns[0].all_errored:
         catalog.refuse_without_metrics(spoiled)
+    return run
 
 
 def _declare(run: Run, options: Options) -> Run:
