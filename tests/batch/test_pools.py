@@ -2,6 +2,7 @@ import json
 import os
 import select
 import signal
+import socket
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -74,8 +75,9 @@ def test_a_worker_that_cannot_see_the_store_stops_the_backfill(nights):
 
 def test_without_the_extra_the_message_says_what_to_install(nights, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(InputError, match="`dask` extra"):
-        backfill_bytes(scheduler="tcp://127.0.0.1:8786")
+    own = socket.create_server(("127.0.0.1", 0))
+    with own, pytest.raises(InputError, match="`dask` extra"):
+        backfill_bytes(scheduler=f"tcp://127.0.0.1:{own.getsockname()[1]}")
 
 
 def test_two_workers_give_the_same_bits_from_a_script_without_a_main_guard(nights):

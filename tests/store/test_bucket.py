@@ -72,10 +72,11 @@ def test_a_missing_bucket_is_no_empty_store(bucket, capsys):
         "s3://dummy-key-id:hunter2@evals/x",
         "s3://dummy-key-id:hunter2/with/slashes@evals/x",
         "s3://evals/x?secret=hunter2",
-        "https://me:hunter2@127.0.0.1/x",
+        "https://me:hunter2@127.0.0.1:{port}/x",
     ],
 )
-def test_a_password_in_an_address_is_refused_and_not_repeated(bucket, capsys, address):
+def test_a_password_in_an_address_is_refused_and_not_repeated(bucket, moto_port, capsys, address):
+    address = address.format(port=moto_port)
     suite().write_csv("results.csv")
     Path("release.yaml").write_text(json.dumps(policy()))
     for argv in (
