@@ -182,3 +182,15 @@ def test_ids_that_restart_in_each_group_get_the_option_that_joins_them():
     with pytest.raises(cg.InputError, match="use --id group_id --id id;"):
         cg.summarize(frame)
     assert cg.summarize(frame, id=["group_id", "id"]).metrics[0].clusters == 2
+
+
+def test_another_spelling_of_the_same_rows_or_column_is_still_one_run():
+    cases([1] * 60, model=["a"] * 60).write_csv("a.csv")
+    padded = policy(NOT_WORSE, metrics=[{"id": "score", "baseline_source": "Score "}])
+    for rules, options in (
+        (padded, {}),
+        (policy(NOT_WORSE), {"candidate_where": "model=a", "baseline_where": "MODEL=a"}),
+        (policy(NOT_WORSE), {"where": "model=a", "candidate_where": "model=a"}),
+    ):
+        with pytest.raises(cg.InputError, match="the same file"):
+            cg.compare("a.csv", "a.csv", rules, **options)

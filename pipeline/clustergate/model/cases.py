@@ -18,7 +18,7 @@ Text stays text until a decision reads it through `model.values`, so a stray wor
 survives, with its line, for the policy that needs that column.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -53,17 +53,6 @@ def excluded_column(column: str) -> str:
 def is_structural(column: str) -> bool:
     """Whether the column describes the table itself, so that every decision needs it."""
     return column in (ID, GROUP, REPLICATE, ERROR, TIME_ORDER) or column.startswith("@")
-
-
-def fold(name: str) -> str:
-    """The form in which column and metric names are compared."""
-    return name.strip().casefold()
-
-
-def find_column(name: str, columns: Iterable[str]) -> str | None:
-    """The column that `name` means, whatever its letter case or padding."""
-    matches = [column for column in columns if fold(column) == fold(name)]
-    return name if name in matches else next(iter(matches), None)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,6 +8,7 @@ from pydantic.json_schema import SkipJsonSchema
 
 from clustergate.model.declarations import Declarations, Document, Name, refuse_repeats
 from clustergate.model.errors import quoted
+from clustergate.model.names import fold
 
 LATENCY = "latency_ms"
 RankingMeasure = Literal["hit_rate", "recall", "mrr", "ndcg", "map"]
@@ -138,7 +139,7 @@ class Config(Declarations):
 
     @model_validator(mode="after")
     def _check_criteria(self) -> Self:
-        names = [evaluator.column.strip().casefold() for evaluator in self.evaluators]
+        names = [fold(evaluator.column) for evaluator in self.evaluators]
         refuse_repeats("evaluators: criterion", names)
         for name in names:
             if name in _RESERVED or name.startswith("@"):

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from clustergate.model.errors import quoted, suggestion
+from clustergate.model.names import fold
 
 
 def _one_or_many(value: object) -> object:
@@ -131,5 +132,5 @@ class Declarations(Document):
 
     @model_validator(mode="after")
     def _check_metric_ids(self) -> Self:
-        refuse_repeats("metric id", (metric.id.casefold() for metric in self.metrics))
+        refuse_repeats("metric id", (fold(metric.id) for metric in self.metrics))
         return self

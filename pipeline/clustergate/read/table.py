@@ -18,11 +18,10 @@ from clustergate.model.cases import (
     TIME_ORDER,
     Run,
     excluded_column,
-    find_column,
-    fold,
 )
 from clustergate.model.declarations import Columns, MetricSpec
 from clustergate.model.errors import InputError, listed, quoted, suggestion
+from clustergate.model.names import find_column, fold
 from clustergate.model.values import to_labels
 from clustergate.read import limits
 

@@ -6,10 +6,11 @@ from itertools import product
 import numpy as np
 import polars as pl
 
-from clustergate.model.cases import ERROR, Run, find_column, fold, is_structural
+from clustergate.model.cases import ERROR, Run, is_structural
 from clustergate.model.declarations import MetricSpec
 from clustergate.model.errors import InputError, listed, quoted, suggestion
 from clustergate.model.evidence import Metric
+from clustergate.model.names import find_column, fold
 from clustergate.model.samples import Floats
 from clustergate.model.values import Scores, to_scores
 

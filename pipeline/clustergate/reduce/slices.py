@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from clustergate.model.cases import find_column, fold
 from clustergate.model.errors import InputError, quoted, suggestion
+from clustergate.model.names import find_column, fold
 from clustergate.model.samples import Integers
 from clustergate.model.values import to_labels
 from clustergate.reduce.scores import CaseScores

@@ -6,17 +6,9 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from clustergate.model.cases import (
-    ERROR,
-    GROUP,
-    ID,
-    REPLICATE,
-    SEVERAL_GROUPS,
-    TIME_ORDER,
-    Run,
-    find_column,
-)
+from clustergate.model.cases import ERROR, GROUP, ID, REPLICATE, SEVERAL_GROUPS, TIME_ORDER, Run
 from clustergate.model.errors import InputError, quoted
+from clustergate.model.names import find_column
 from clustergate.model.samples import Floats, Integers
 from clustergate.model.values import to_labels
 from clustergate.reduce.grouping import number_labels

@@ -6,17 +6,9 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from clustergate.model.cases import (
-    GROUP,
-    ID,
-    LINE,
-    PAYLOADS,
-    REPLICATE,
-    Run,
-    fold,
-    is_structural,
-)
+from clustergate.model.cases import GROUP, ID, LINE, PAYLOADS, REPLICATE, Run, is_structural
 from clustergate.model.digest import case_digest
+from clustergate.model.names import fold
 from clustergate.model.values import to_labels, to_scores
 from clustergate.store.records import Manifest
 

@@ -4,10 +4,11 @@ from collections import defaultdict
 from typing import Literal
 
 from clustergate.decide.fit import check_fit, rule_error
-from clustergate.model.cases import Run, fold
+from clustergate.model.cases import Run
 from clustergate.model.errors import InputError, quoted
 from clustergate.model.evidence import Metric
 from clustergate.model.formatting import counted
+from clustergate.model.names import fold
 from clustergate.model.options import Options
 from clustergate.model.policy import Policy, Rule, Weighting
 from clustergate.model.scopes import EVERY_VALUE, GLOBAL, Scope

@@ -8,9 +8,9 @@ import numpy as np
 
 from clustergate.intervals.methods import Estimator
 from clustergate.intervals.quantiles import quantile_of
-from clustergate.model.cases import fold
 from clustergate.model.errors import quoted
 from clustergate.model.evidence import Metric
+from clustergate.model.names import fold
 from clustergate.model.results import MetricResult
 from clustergate.model.samples import Values
 from clustergate.model.scopes import GLOBAL, Scope

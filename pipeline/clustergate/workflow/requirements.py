@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from clustergate.model.errors import ConfigurationError, listed
+from clustergate.model.names import fold
 from clustergate.model.options import Options
 from clustergate.model.policy import Policy
 
@@ -17,10 +18,10 @@ def with_policy(options: Options, policy: Policy | None) -> Options:
 
 def names_needed(policy: Policy, options: Options) -> set[str]:
     """The metrics and columns that deciding reads."""
-    declared = {spec.id.casefold(): spec for spec in policy.metrics}
+    declared = {fold(spec.id): spec for spec in policy.metrics}
     names = {name for name, _ in options.ranges} | {rule.metric for rule in policy.rules}
-    specs = [declared[name.casefold()] for name in names if name.casefold() in declared]
-    names = {name for name in names if name.casefold() not in declared}
+    specs = [declared[fold(name)] for name in names if fold(name) in declared]
+    names = {name for name in names if fold(name) not in declared}
     names |= {column for spec in specs for column in (*spec.columns, spec.label) if column}
     return names | {column for rule in policy.rules if (column := rule.parsed_scope.column)}
 
@@ -33,12 +34,16 @@ def names_shown(policy: Policy, options: Options) -> set[str]:
 
 def tells_systems_apart(policy: Policy | None, options: Options) -> bool:
     """Whether one source can be both candidate and baseline: by its rows, or by its columns."""
-    if set(options.candidate_where) != set(options.baseline_where):
+    own, other = (
+        {(fold(column), value) for column, value in side.where}
+        for side in (options.for_candidate(), options.for_baseline())
+    )
+    if own != other:
         return True
     if policy is None:
         return False
-    split = {s.id.casefold() for s in policy.metrics if len({c.casefold() for c in s.columns}) > 1}
-    compared = {rule.metric.casefold() for rule in policy.rules if rule.kind}
+    split = {fold(s.id) for s in policy.metrics if len(set(map(fold, s.columns))) > 1}
+    compared = {fold(rule.metric) for rule in policy.rules if rule.kind}
     return bool(split) and compared <= split
 
 

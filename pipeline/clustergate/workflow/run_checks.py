@@ -4,10 +4,11 @@ import hashlib
 from collections.abc import Mapping
 from typing import Any
 
-from clustergate.model.cases import Run, find_column, fold
+from clustergate.model.cases import Run
 from clustergate.model.config import Config, Regex
 from clustergate.model.digest import case_digest
 from clustergate.model.errors import ConfigurationError, InputError, quoted, suggestion
+from clustergate.model.names import find_column, fold
 from clustergate.model.options import Options
 from clustergate.model.scopes import GLOBAL
 from clustergate.score.text import pattern_fault

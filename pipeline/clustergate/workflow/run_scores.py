@@ -7,10 +7,11 @@ from typing import Any
 
 import polars as pl
 
-from clustergate.model.cases import ERROR, ID, Run, excluded_column, fold
+from clustergate.model.cases import ERROR, ID, Run, excluded_column
 from clustergate.model.config import LATENCY, Config, Judge
 from clustergate.model.declarations import MetricSpec
 from clustergate.model.errors import InputError, quoted
+from clustergate.model.names import fold
 from clustergate.read.files import ending
 from clustergate.read.formats import delimited
 from clustergate.score.evaluators import declared_metric, read_labels, score

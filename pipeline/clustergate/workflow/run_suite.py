@@ -14,12 +14,12 @@ from clustergate.model.cases import (
     REPLICATE,
     Run,
     excluded_column,
-    fold,
     is_structural,
 )
 from clustergate.model.config import LATENCY
 from clustergate.model.declarations import Columns
 from clustergate.model.errors import InputError, listed, quoted
+from clustergate.model.names import fold
 from clustergate.model.options import Options
 from clustergate.read.sources import read_run
 from clustergate.workflow.run_project import Project

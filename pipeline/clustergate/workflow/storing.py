@@ -8,9 +8,10 @@ from typing import Any, Unpack, overload
 
 import polars as pl
 
-from clustergate.model.cases import Run, find_column
+from clustergate.model.cases import Run
 from clustergate.model.declarations import MetricSpec
 from clustergate.model.errors import InputError, StoreError, quoted, suggestion
+from clustergate.model.names import find_column
 from clustergate.model.options import Keywords, Options, PathLike
 from clustergate.read.yaml_files import PolicySource, load_policy
 from clustergate.reduce.metrics import MetricCatalog

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from clustergate.model.cases import fold
 from clustergate.model.declarations import Columns
 from clustergate.model.errors import InputError, listed
+from clustergate.model.names import fold
 from clustergate.model.options import Options
 from clustergate.read import limits
 from clustergate.read.files import damaged

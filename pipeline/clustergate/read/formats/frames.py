@@ -7,9 +7,10 @@ from typing import Any
 
 import polars as pl
 
-from clustergate.model.cases import LINE, PAYLOADS, fold
+from clustergate.model.cases import LINE, PAYLOADS
 from clustergate.model.declarations import Columns
 from clustergate.model.errors import InputError
+from clustergate.model.names import fold
 from clustergate.read.table import UNNAMED, Table, key_names, left_out, tidy_names
 
 _ORIGIN = "frame"

@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 from typing import Any
 
-from clustergate.model.cases import fold
 from clustergate.model.errors import InputError, listed
+from clustergate.model.names import fold
 from clustergate.model.options import Options
 from clustergate.read.files import ending
 from clustergate.read.formats import inspect_logs, lm_eval, promptfoo

@@ -9,8 +9,9 @@ from typing import Any, TypedDict
 
 import polars as pl
 
-from clustergate.model.cases import ERROR, ID, LINE, NEVER_RAN, PAYLOADS, excluded_column, fold
+from clustergate.model.cases import ERROR, ID, LINE, NEVER_RAN, PAYLOADS, excluded_column
 from clustergate.model.errors import InputError, listed, quoted
+from clustergate.model.names import fold
 from clustergate.model.options import Options
 from clustergate.read import limits
 from clustergate.read.files import later, read_text

@@ -8,7 +8,8 @@ from typing import Any
 
 import polars as pl
 
-from clustergate.model.cases import ERROR, GROUP, ID, REPLICATE, excluded_column, fold
+from clustergate.model.cases import ERROR, GROUP, ID, REPLICATE, excluded_column
+from clustergate.model.names import fold
 from clustergate.model.options import Options
 from clustergate.read.formats.json_text import Record
 from clustergate.read.formats.records import from_records, numbered

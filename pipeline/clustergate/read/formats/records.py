@@ -8,9 +8,10 @@ from typing import Any
 
 import polars as pl
 
-from clustergate.model.cases import LINE, PAYLOADS, fold
+from clustergate.model.cases import LINE, PAYLOADS
 from clustergate.model.declarations import Columns
 from clustergate.model.errors import InputError, quoted
+from clustergate.model.names import fold
 from clustergate.read import limits
 from clustergate.read.formats.json_text import Batch, Record, encode
 from clustergate.read.table import Table, check_width, key_names, left_out, stack, tidy_names

@@ -6,9 +6,10 @@ from dataclasses import replace
 
 import polars as pl
 
-from clustergate.model.cases import LINE, fold
+from clustergate.model.cases import LINE
 from clustergate.model.declarations import Columns
 from clustergate.model.errors import quoted
+from clustergate.model.names import fold
 from clustergate.read.formats.frames import from_polars
 from clustergate.read.table import ID_NAMES, UNNAMED, Table, tidy_names
 

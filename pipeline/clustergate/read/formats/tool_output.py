@@ -5,8 +5,8 @@ from contextlib import contextmanager
 
 import polars as pl
 
-from clustergate.model.cases import fold
 from clustergate.model.errors import InputError
+from clustergate.model.names import fold
 from clustergate.read.table import GROUP_NAMES, ID_NAMES, REPLICATE_NAMES, RESERVED
 
 _TAKEN = frozenset((*RESERVED, *ID_NAMES, *GROUP_NAMES, *REPLICATE_NAMES, "criterion", "metadata"))

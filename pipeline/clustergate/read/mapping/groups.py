@@ -5,9 +5,10 @@ import shlex
 
 import polars as pl
 
-from clustergate.model.cases import GROUP, SEVERAL_GROUPS, fold
+from clustergate.model.cases import GROUP, SEVERAL_GROUPS
 from clustergate.model.declarations import Columns
 from clustergate.model.errors import InputError, quoted
+from clustergate.model.names import fold
 from clustergate.read.mapping.cells import is_empty, labels_of
 from clustergate.read.mapping.identity import NEW_ID
 from clustergate.read.table import GROUP_NAMES, REPLICATE_NAMES, Table

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from clustergate.model.cases import ID, REPLICATE, fold
+from clustergate.model.cases import ID, REPLICATE
 from clustergate.model.declarations import Columns
 from clustergate.model.errors import InputError, listed, quoted
+from clustergate.model.names import fold
 from clustergate.read.mapping.cells import (
     has_error,
     holds_scores,

@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import polars as pl
 
-from clustergate.model.cases import SEVERAL_GROUPS, fold, is_structural
+from clustergate.model.cases import SEVERAL_GROUPS, is_structural
 from clustergate.model.declarations import Columns, MetricSpec
 from clustergate.model.errors import InputError, quoted
+from clustergate.model.names import fold
 from clustergate.model.values import to_scores
 from clustergate.read.mapping.cells import has_error, is_empty, labels_of
 from clustergate.read.mapping.groups import NEW_GROUP

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable, Sequence
 
 import polars as pl
 
-from clustergate.model.cases import ID, PAYLOADS, REPLICATE, PayloadLoader, Run, fold, no_payloads
+from clustergate.model.cases import ID, PAYLOADS, REPLICATE, PayloadLoader, Run, no_payloads
+from clustergate.model.names import fold
 from clustergate.model.options import Options
 from clustergate.read.mapping.cells import is_empty
 from clustergate.read.table import Table

@@ -2,8 +2,9 @@
 
 import polars as pl
 
-from clustergate.model.cases import GROUP, ID, REPLICATE, TIME_ORDER, Run, fold
+from clustergate.model.cases import GROUP, ID, REPLICATE, TIME_ORDER, Run
 from clustergate.model.errors import InputError
+from clustergate.model.names import fold
 from clustergate.model.options import Options
 from clustergate.read.mapping import groups, identity, long_form, payloads
 from clustergate.read.mapping.cells import is_empty, labels_of, with_boolean_flags, with_errors

@@ -4,16 +4,10 @@ from typing import NamedTuple
 
 import polars as pl
 
-from clustergate.model.cases import (
-    ERROR,
-    NEVER_RAN,
-    SEVERAL_GROUPS,
-    TIME_ORDER,
-    find_column,
-    fold,
-)
+from clustergate.model.cases import ERROR, NEVER_RAN, SEVERAL_GROUPS, TIME_ORDER
 from clustergate.model.declarations import Columns
 from clustergate.model.errors import InputError, listed, quoted
+from clustergate.model.names import find_column, fold
 from clustergate.model.options import Filter, Options
 from clustergate.read.mapping.cells import holds_scores, labels_of, repeated_rows
 from clustergate.read.mapping.filters import equals

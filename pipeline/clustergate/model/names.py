@@ -1,0 +1,14 @@
+"""How column and metric names are matched. Policies need this before polars is loaded."""
+
+from collections.abc import Iterable
+
+
+def fold(name: str) -> str:
+    """The form in which column and metric names are compared."""
+    return name.strip().casefold()
+
+
+def find_column(name: str, columns: Iterable[str]) -> str | None:
+    """The column that `name` means, whatever its letter case or padding."""
+    matches = [column for column in columns if fold(column) == fold(name)]
+    return name if name in matches else next(iter(matches), None)
