@@ -1,6 +1,5 @@
 """Decide many runs under one policy."""
 
-import io
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing
@@ -13,14 +12,16 @@ import polars as pl
 from clustergate.batch.checkpoint import Checkpoint
 from clustergate.batch.dispatch import dispatch
 from clustergate.batch.jobs import PREVIOUS, Job, Settings, fix_jobs, fix_settings
-from clustergate.batch.rows import ERROR, JOB, NO_BASELINE, PLACE, SCHEMA
+from clustergate.batch.rows import JOB, NO_BASELINE, PLACE, SCHEMA
 from clustergate.batch.worker import load
 from clustergate.model.errors import InputError
 from clustergate.model.formatting import counted
 from clustergate.model.options import Keywords, Options, PathLike
 from clustergate.model.states import Action
 from clustergate.read.yaml_files import PolicySource, load_policy
-from clustergate.report.files import PARQUET_MARK, check_report_path, write_report
+from clustergate.report.files import check_report_path, write_report
+from clustergate.report.frames import parquet
+from clustergate.report.verdicts import ERROR
 from clustergate.store.objects import is_url
 from clustergate.store.runs import Store, open_store
 from clustergate.workflow.requirements import names_needed, refuse_comparisons, with_policy
@@ -95,7 +96,7 @@ def backfill(
     checkpoint = None if out is None else Checkpoint(Path(out), settings.key)
     result = _decide_all(settings, jobs, checkpoint, workers, scheduler, progress)
     if out is not None and checkpoint:
-        write_report(out, lambda ending: _parquet(result.rows))
+        write_report(out, lambda ending: parquet(result.rows))
         checkpoint.remove()
     return result
 
@@ -158,9 +159,3 @@ def _check_baseline(store: Store, settings: Settings, jobs: Sequence[Job]) -> No
     if baseline := next(filter(None, (job.baseline for job in jobs)), None):
         wanted = names_needed(settings.policy, settings.options)
         load(store, settings.options.for_baseline(), wanted, baseline)
-
-
-def _parquet(rows: pl.DataFrame) -> bytes:
-    buffer = io.BytesIO()
-    rows.write_parquet(buffer, metadata={PARQUET_MARK: "backfill"})
-    return buffer.getvalue()

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import polars as pl
 
-from clustergate.batch.rows import ERROR, JOB, PLACE, SCHEMA
+from clustergate.batch.rows import JOB, PLACE, SCHEMA
+from clustergate.report.verdicts import ERROR
 from clustergate.store.folder import Folder
 from clustergate.store.records import checksum
 from clustergate.store.tables import to_table

@@ -8,10 +8,10 @@ from clustergate.batch.jobs import Job, Target
 from clustergate.model.policy import Rule
 from clustergate.model.results import Evaluation
 from clustergate.model.states import EXIT_CODES, Action, State, worst_exit_code
+from clustergate.report.verdicts import ERROR
 from clustergate.store.keys import Entry
 from clustergate.store.records import encodable
 
-ERROR = "ERROR"
 NO_BASELINE = "no_baseline"
 # Which job a row came from, and its place among that job's rows. Neither is published.
 JOB, PLACE = "@job", "@place"

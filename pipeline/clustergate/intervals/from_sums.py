@@ -7,7 +7,13 @@ from numpy.typing import ArrayLike
 
 from clustergate.intervals.methods import Estimator
 from clustergate.model.errors import InputError
-from clustergate.model.intervals import LEAST_RESAMPLES, SEED, ClusterInterval, Request
+from clustergate.model.intervals import (
+    DEFAULT_CONFIDENCE,
+    LEAST_RESAMPLES,
+    SEED,
+    ClusterInterval,
+    Request,
+)
 from clustergate.model.samples import Floats, Sums
 
 _MOST_RESAMPLES = 100_000_000
@@ -18,7 +24,7 @@ def cluster_interval(
     totals: ArrayLike,
     sizes: ArrayLike,
     value_range: tuple[float, float] = (0, 1),
-    confidence: float = 0.95,
+    confidence: float = DEFAULT_CONFIDENCE,
     resamples: int = LEAST_RESAMPLES,
     seed: int = SEED,
 ) -> ClusterInterval:

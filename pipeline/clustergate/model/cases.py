@@ -50,6 +50,11 @@ def excluded_column(column: str) -> str:
     return f"@excluded:{column}"
 
 
+def visible_columns(cases: pl.DataFrame) -> list[str]:
+    """The columns that a user can name: all but our own bookkeeping."""
+    return [column for column in cases.columns if not column.startswith("@")]
+
+
 def is_structural(column: str) -> bool:
     """Whether the column describes the table itself, so that every decision needs it."""
     return column in (ID, GROUP, REPLICATE, ERROR, TIME_ORDER) or column.startswith("@")
@@ -78,6 +83,11 @@ class Run:
     name: str | None = None
     time: datetime | None = None
     digest: str | None = None
+
+    @property
+    def title(self) -> str:
+        """What messages and reports call the run."""
+        return self.source or self.origin
 
     def place(self, row: int) -> str:
         """Where a row of `cases` came from, for a message."""

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 LEAST_RESAMPLES = 9_999
 SEED = 0
+DEFAULT_CONFIDENCE = 0.95
 
 
 class Bounds(NamedTuple):
@@ -21,7 +22,7 @@ class Bounds(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Request:
-    confidence: float = 0.95
+    confidence: float = DEFAULT_CONFIDENCE
     # The least number. A high confidence level, or very few kinds of cluster, takes more.
     resamples: int = LEAST_RESAMPLES
     seed: int = SEED

@@ -7,6 +7,7 @@ from pydantic import Field, PrivateAttr, field_validator, model_validator
 
 from clustergate.model.declarations import Declarations, Document, Name, OneOrMany, refuse_repeats
 from clustergate.model.errors import quoted, suggestion
+from clustergate.model.intervals import DEFAULT_CONFIDENCE
 from clustergate.model.scopes import GLOBAL, Scope
 from clustergate.model.states import State
 
@@ -107,7 +108,9 @@ class Policy(Declarations):
     """The rules that a run must meet, and what may be assumed in judging them."""
 
     version: int = Field(default=1, ge=1, le=1)
-    confidence_level: float = Field(default=0.95, ge=0.5, le=0.9999, description="Two-sided.")
+    confidence_level: float = Field(
+        default=DEFAULT_CONFIDENCE, ge=0.5, le=0.9999, description="Two-sided."
+    )
     allow_approximate_methods: bool = Field(
         default=False, description="Clustered intervals need this."
     )

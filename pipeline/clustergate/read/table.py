@@ -18,6 +18,7 @@ from clustergate.model.cases import (
     TIME_ORDER,
     Run,
     excluded_column,
+    visible_columns,
 )
 from clustergate.model.declarations import Columns, MetricSpec
 from clustergate.model.errors import InputError, listed, quoted, suggestion
@@ -70,7 +71,7 @@ class Table:
         raise InputError(f"{self.origin}: {option} {quoted(name)}: no such column. {hint}")
 
     def own_columns(self) -> list[str]:
-        return [column for column in self.frame.columns if not column.startswith("@")]
+        return visible_columns(self.frame)
 
     def place(self, row: int) -> str:
         return Run(cases=self.frame, origin=self.origin, line_unit=self.line_unit).place(row)

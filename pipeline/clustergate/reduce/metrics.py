@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 import polars as pl
 
-from clustergate.model.cases import ERROR, Run, is_structural
+from clustergate.model.cases import ERROR, Run, is_structural, visible_columns
 from clustergate.model.declarations import MetricSpec
 from clustergate.model.errors import InputError, listed, quoted, suggestion
 from clustergate.model.evidence import Metric
@@ -41,8 +41,10 @@ class ScoreColumns:
     def scores(self, column: str) -> Scores:
         if column not in self._read:
             cases = self.run.cases
-            absent = pl.Series(dtype=pl.Float64).clear(cases.height * self.all_errored)
-            self._read[column] = to_scores(cases.get_column(column, default=absent))
+            if column in cases.columns:
+                self._read[column] = to_scores(cases[column])
+            else:
+                self._read[column] = Scores(pl.Series(dtype=pl.Float64).clear(cases.height), None)
         return self._read[column]
 
     def numbers(self, name: str) -> Floats:
@@ -126,7 +128,7 @@ class MetricCatalog:
         known = [c for c in columns.run.cases.columns if not is_structural(c)]
         known += [key for key in (*self._own[side], *self._policy) if key != fold(name)]
         what = "metric" if lacking == name else "column"
-        source = columns.run.source or columns.run.origin
+        source = columns.run.title
         hint = suggestion(lacking, dict.fromkeys(known))
         return f"{source} has no {what} {quoted(lacking)}. {hint}"
 
@@ -204,8 +206,8 @@ class MetricCatalog:
                 "there is nothing to show. Run the cases again."
             )
         raise InputError(
-            f"{columns.run.source or columns.run.origin} has no column of scores. Its columns are "
-            f"{listed(c for c in columns.run.cases.columns if not c.startswith('@'))}; "
+            f"{columns.run.title} has no column of scores. Its columns are "
+            f"{listed(visible_columns(columns.run.cases))}; "
             "a metric holds numbers, true/false, pass/fail or yes/no."
         )
 

@@ -58,7 +58,7 @@ def case_scores(side: Side, columns: ScoreColumns, column: str, metric: Metric) 
     replicates = side.cases.replicates
     if metric.k and metric.k > replicates:
         raise InputError(
-            f"{side.run.source or side.run.origin}: the metric {quoted(metric.id)} has "
+            f"{side.run.title}: the metric {quoted(metric.id)} has "
             f"k = {metric.k}, but no case has more than {replicates} "
             f"replicate{'s' * (replicates > 1)}. Lower k, or run more replicates."
         )
@@ -134,7 +134,7 @@ def _class_labels(side: Side, column: str, rows: Floats) -> Floats:
     positives, seen = _sum_rows(side, rows)
     if ((positives > 0) & (positives < seen)).any():
         raise InputError(
-            f"{side.run.source or side.run.origin}: the replicates of a case disagree on its "
+            f"{side.run.title}: the replicates of a case disagree on its "
             f"label {quoted(column)}. A case has one true class."
         )
     return np.where(seen > 0, positives > 0, np.nan)

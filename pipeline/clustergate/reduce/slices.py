@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from clustergate.model.cases import visible_columns
 from clustergate.model.errors import InputError, quoted, suggestion
 from clustergate.model.names import find_column, fold
 from clustergate.model.samples import Integers
@@ -48,10 +49,9 @@ def slice_suite(suite: Suite, name: str) -> Slices:
     labels = [found for side in suite.sides if (found := _case_labels(side, name)) is not None]
     if not labels:
         run = suite.sides[0].run
-        known = (column for column in run.cases.columns if not column.startswith("@"))
+        known = visible_columns(run.cases)
         raise InputError(
-            f"{run.source or run.origin} has no column {quoted(name)} to slice by. "
-            f"{suggestion(name, known)}"
+            f"{run.title} has no column {quoted(name)} to slice by. {suggestion(name, known)}"
         )
     frames = [label.to_frame("label").with_row_index("case") for label in labels]
     if len(frames) == 2:
@@ -90,7 +90,7 @@ def _case_labels(side: Side, name: str) -> pl.Series | None:
     labels, split = side.cases.per_case(to_labels(side.run.cases[column]))
     if split is not None:
         raise InputError(
-            f"{side.run.source or side.run.origin}: the replicates of case {quoted(split)} differ "
+            f"{side.run.title}: the replicates of case {quoted(split)} differ "
             f"in {quoted(column)}. Slice by a column that describes the case."
         )
     return side.align(labels)

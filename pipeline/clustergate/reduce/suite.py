@@ -140,7 +140,7 @@ class Suite:
         own, other = declared
         if (differs := own != other).any():
             case = int(differs.arg_true()[0])
-            first, second = (side.run.source or side.run.origin for side in self.sides)
+            first, second = (side.run.title for side in self.sides)
             raise InputError(
                 f"Case {quoted(self.ids[case])} is in group {quoted(own[case])} in {first} but "
                 f"{quoted(other[case])} in {second}. Give both runs the same groups."

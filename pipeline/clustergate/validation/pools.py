@@ -78,7 +78,7 @@ def pool_of(population: Population, public_data: Path | None) -> Pool:
     subject: Subject = "difference" if analysis.paired else "own"
     measurement = analysis.measurement(analysis.catalog.metric(_METRIC), GLOBAL, subject)
     limited = population.declares == "max_group_change"
-    return Pool(measurement, measurement.largest_change() if limited else None)
+    return Pool(measurement, measurement.largest_change if limited else None)
 
 
 def _simulate(population: Population) -> list[Run]:

@@ -8,6 +8,7 @@ from clustergate.model.cases import Run
 from clustergate.model.errors import InputError, quoted
 from clustergate.model.evidence import Metric
 from clustergate.model.formatting import counted
+from clustergate.model.intervals import DEFAULT_CONFIDENCE
 from clustergate.model.names import fold
 from clustergate.model.options import Options
 from clustergate.model.policy import Policy, Rule, Weighting
@@ -20,7 +21,6 @@ from clustergate.reduce.suite import Suite
 from clustergate.workflow.measurement import Measurement
 
 Subject = Literal["own", "baseline", "difference"]
-_DEFAULT_CONFIDENCE = 0.95
 
 
 class Analysis:
@@ -31,7 +31,7 @@ class Analysis:
     ) -> None:
         self.runs = (run,) if baseline is None else (run, baseline)
         self.policy, self.options, self.paired = policy, options, baseline is not None
-        self.confidence = policy.confidence_level if policy else _DEFAULT_CONFIDENCE
+        self.confidence = policy.confidence_level if policy else DEFAULT_CONFIDENCE
         self.weighting: Weighting = policy.weighting if policy else "case"
         self.suite = Suite(run, baseline)
         self.catalog = MetricCatalog(self.runs, policy.metrics if policy else (), options.ranges)
@@ -112,7 +112,7 @@ class Analysis:
             alone = ids if groups is None else ids.filter(groups.is_null())
             if len(alone):
                 raise InputError(
-                    f"{side.run.source or side.run.origin} has {counted(len(alone), 'case')} "
+                    f"{side.run.title} has {counted(len(alone), 'case')} "
                     f"without a group, such as {quoted(alone.min())}, and {policy.origin} says "
                     "require_groups. Give every case a group_id, or name the column with --group."
                 )

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -90,7 +91,7 @@ class Measurement:
         method, obstacle = self.method(treatment)
         violations = self._violations
         if rule.max_group_change is not None and treatment.max_change is None:
-            change = format_threshold(self.largest_change(), self.metric.kind, difference=True)
+            change = format_threshold(self.largest_change, self.metric.kind, difference=True)
             unit = "cluster" if self.clustered else "case"
             violations += (f"a {unit} moved by {change}, more than max_group_change",)
         evidence = Evidence(
@@ -144,8 +145,9 @@ class Measurement:
     def _max_change(self, rule: Rule | None) -> float | None:
         """The rule's limit on a cluster's change, unless the data contradict it."""
         limit = rule.max_group_change if rule else None
-        return limit if limit and self.largest_change() <= limit * _ROUNDING else None
+        return limit if limit and self.largest_change <= limit * _ROUNDING else None
 
+    @cached_property
     def largest_change(self) -> float:
         sample = self.estimator().sample
         assert isinstance(sample, Sums)

@@ -37,7 +37,7 @@ def _summary(suite: Suite, side: Side, role: Role, digest: str | None) -> RunSum
         examples = [f"{case}: {error[:_LONGEST_ERROR]}" for case, error in first.iter_rows()]
     return RunSummary(
         role=role,
-        source=run.source or run.origin,
+        source=run.title,
         run_id=run.run_id,
         name=run.name,
         time=run.time,

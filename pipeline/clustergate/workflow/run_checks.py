@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Mapping
 from typing import Any
 
-from clustergate.model.cases import Run
+from clustergate.model.cases import Run, visible_columns
 from clustergate.model.config import Config, Regex
 from clustergate.model.digest import case_digest
 from clustergate.model.errors import ConfigurationError, InputError, quoted, suggestion
@@ -43,7 +43,7 @@ def check_fit(project: Project, run: Run, baseline: Run | None, options: Options
 
 
 def _check_declared_metrics(project: Project, run: Run) -> None:
-    columns = [column for column in run.cases.columns if not column.startswith("@")]
+    columns = visible_columns(run.cases)
     for metric in project.config.metrics:
         for name in filter(None, (metric.column, metric.label)):
             if not find_column(name, columns):
