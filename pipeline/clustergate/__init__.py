@@ -10,7 +10,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from clustergate.api import compare, gate, plan, run, summarize
+    from clustergate.analysis.result import History, Plan, Result
+    from clustergate.api.history import history
+    from clustergate.api.judging import compare, gate, plan, summarize
+    from clustergate.api.running import run
+    from clustergate.api.storing import ingest, runs, tag
     from clustergate.batch.backfill import Backfill, backfill
     from clustergate.intervals.from_sums import cluster_interval
     from clustergate.model.errors import (
@@ -24,13 +28,11 @@ if TYPE_CHECKING:
     from clustergate.model.policy import Policy, Rule
     from clustergate.model.version import __version__
     from clustergate.read.yaml_files import load_policy
-    from clustergate.workflow.history import history
-    from clustergate.workflow.result import History, Plan, Result
-    from clustergate.workflow.storing import ingest, runs, tag
 
 # Names load on first use, so that `clustergate --help` waits for no heavy library.
 _HOMES = {
-    "api": ("compare", "gate", "plan", "run", "summarize"),
+    "api.judging": ("compare", "gate", "plan", "summarize"),
+    "api.running": ("run",),
     "batch.backfill": ("Backfill", "backfill"),
     "intervals.from_sums": ("cluster_interval",),
     "model.errors": (
@@ -44,9 +46,9 @@ _HOMES = {
     "model.policy": ("Policy", "Rule"),
     "model.version": ("__version__",),
     "read.yaml_files": ("load_policy",),
-    "workflow.history": ("history",),
-    "workflow.result": ("History", "Plan", "Result"),
-    "workflow.storing": ("ingest", "runs", "tag"),
+    "api.history": ("history",),
+    "analysis.result": ("History", "Plan", "Result"),
+    "api.storing": ("ingest", "runs", "tag"),
 }
 
 __all__ = [

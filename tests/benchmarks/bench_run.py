@@ -59,8 +59,8 @@ def _project(tool, folder, cases):
 
 
 def _trec_rows(folder):
+    from clustergate.analysis.trec_runs import read_ranked_run
     from clustergate.model.options import Options
-    from clustergate.workflow.ranking import read_ranked_run
 
     def ours(run, qrels):
         return time_call(lambda: read_ranked_run(run, Options.parse(qrels=qrels)))

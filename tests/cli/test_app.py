@@ -16,7 +16,7 @@ from junitparser import JUnitXml
 from tests.conftest import ROOT
 from tests.report.samples import everywhere, result
 
-from clustergate import api
+from clustergate.api import judging
 from clustergate.cli.app import COMMANDS, invoke
 from clustergate.model.errors import ConfigurationError, StoreError
 from clustergate.report.files import ENDINGS
@@ -30,7 +30,7 @@ CLUSTERGATE = [sys.executable, "-m", "clustergate"]
 @pytest.fixture
 def gate_does(monkeypatch):
     """Stands a function in for the work of `gate`."""
-    return lambda work: monkeypatch.setattr(api, "gate", lambda *given, **keywords: work())
+    return lambda work: monkeypatch.setattr(judging, "gate", lambda *given, **keywords: work())
 
 
 def raising(error):
@@ -189,7 +189,8 @@ def test_a_broken_install_exits_5():
 def test_a_job_stopped_midway_leaves_no_stale_report(stop):
     result().write("report.md")
     stuck = (
-        "import pathlib, signal, time; from clustergate import api, cli;"
+        "import pathlib, signal, time; from clustergate import cli;"
+        "from clustergate.api import judging as api;"
         "signal.signal(signal.SIGINT, signal.default_int_handler);"
         "api.gate = lambda *a, **k: (pathlib.Path('started').touch(), time.sleep(60)); cli.main()"
     )

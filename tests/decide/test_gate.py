@@ -7,8 +7,8 @@ from scipy import stats
 from tests.suites import bounds, cases, policy, replicated, verdict
 
 import clustergate as cg
+from clustergate.analysis import measurement
 from clustergate.intervals import tails
-from clustergate.workflow import measurement
 
 GOOD = cases([1] * 120, 3)
 GAPPED = cases([1] * 102 + [None] * 18, 3)

@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 import polars as pl
 
+from clustergate.analysis.result import History, Result
 from clustergate.model.results import (
     Advice,
     Background,
@@ -19,7 +20,6 @@ from clustergate.model.results import (
     RunSummary,
 )
 from clustergate.model.states import Action, Reason, State
-from clustergate.workflow.result import History, Result
 
 TIME = datetime(2027, 1, 2, 3, 4, 5, tzinfo=UTC)
 DIGEST = "sha256:" + "ab" * 32

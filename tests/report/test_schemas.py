@@ -7,10 +7,10 @@ from jsonschema import Draft202012Validator
 from tests.conftest import ROOT
 from tests.report.samples import ADVICE, BLOCKED, HOSTILE, everywhere, history, result
 
+from clustergate.analysis.result import Plan
 from clustergate.cli.app import invoke
 from clustergate.cli.schema import SchemaName
 from clustergate.report.failure import Failure
-from clustergate.workflow.result import Plan
 
 
 def published(name):

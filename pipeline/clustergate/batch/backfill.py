@@ -9,6 +9,7 @@ from typing import Any, Unpack
 
 import polars as pl
 
+from clustergate.analysis.request import names_needed, refuse_comparisons, with_policy
 from clustergate.batch.checkpoint import Checkpoint
 from clustergate.batch.dispatch import dispatch
 from clustergate.batch.jobs import PREVIOUS, Job, Settings, fix_jobs, fix_settings
@@ -24,7 +25,6 @@ from clustergate.report.frames import parquet
 from clustergate.report.verdicts import ERROR
 from clustergate.store.objects import is_url
 from clustergate.store.runs import Store, open_store
-from clustergate.workflow.requirements import names_needed, refuse_comparisons, with_policy
 
 OUTCOMES = (*(action.value for action in Action), ERROR)
 

@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
+from clustergate.analysis.request import tells_systems_apart
+from clustergate.analysis.sources import locate
 from clustergate.model.errors import ClustergateError, InputError
 from clustergate.model.options import Options, PathLike
 from clustergate.model.policy import Policy
@@ -14,8 +16,6 @@ from clustergate.model.version import __version__
 from clustergate.store.catalog import Catalog
 from clustergate.store.keys import Entry
 from clustergate.store.objects import refuse_url
-from clustergate.workflow.requirements import tells_systems_apart
-from clustergate.workflow.sources import locate
 
 PREVIOUS = "previous"
 

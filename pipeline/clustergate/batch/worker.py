@@ -9,6 +9,9 @@ from typing import NamedTuple
 
 import polars as pl
 
+from clustergate.analysis.evaluation import decide
+from clustergate.analysis.request import names_needed
+from clustergate.analysis.sources import load_stored, read_source
 from clustergate.batch.jobs import File, Job, Settings, Target, Unresolved, content_of
 from clustergate.batch.rows import Row, decided_rows, error_row, to_frame
 from clustergate.model.cases import Run
@@ -18,9 +21,6 @@ from clustergate.model.version import __version__
 from clustergate.store.keys import Entry
 from clustergate.store.objects import is_url
 from clustergate.store.runs import Store, open_store
-from clustergate.workflow.evaluation import decide
-from clustergate.workflow.requirements import names_needed
-from clustergate.workflow.sources import load_stored, read_source
 
 # A worker reports about this often, which bounds the work that a kill can lose.
 _SECONDS_PER_BATCH = 1.0

@@ -28,6 +28,6 @@ def compare(
       clustergate compare all.csv all.csv \\
         --candidate-where model=new --baseline-where model=old
     """
-    from clustergate import api
+    from clustergate.api import judging
 
-    return output.publish(api.compare(candidate, baseline, policy, **keywords))
+    return output.publish(judging.compare(candidate, baseline, policy, **keywords))

@@ -18,6 +18,6 @@ def gate(output: Output, source: Source, policy: PolicyFile, **keywords: "Unpack
       clustergate gate results.jsonl --policy release.yaml
       clustergate gate latest --policy release.yaml --report report.html
     """
-    from clustergate import api
+    from clustergate.api import judging
 
-    return output.publish(api.gate(source, policy, **keywords))
+    return output.publish(judging.gate(source, policy, **keywords))

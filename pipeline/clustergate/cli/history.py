@@ -37,7 +37,7 @@ def history(
       clustergate history exact_label --name nightly --last 30
       clustergate history latency_p50 --policy release.yaml --report history.html
     """
-    from clustergate.workflow.history import history as measure_runs
+    from clustergate.api.history import history as measure_runs
 
     with output.progress("Measuring") as advance:
         result = measure_runs(metric, name, last=last, policy=policy, progress=advance, **keywords)

@@ -38,8 +38,8 @@ def ingest(
       clustergate ingest results.jsonl --name nightly
       clustergate ingest old.csv --name nightly --time 2026-03-01 --skip-existing
     """
+    from clustergate.api.storing import store_sources
     from clustergate.model.options import Options
-    from clustergate.workflow.storing import store_sources
 
     options = Options.parse(**keywords)
     with output.progress("Reading") as advance:

@@ -15,7 +15,7 @@ from clustergate.report.files import ENDINGS, check_report_path, json_text, writ
 from clustergate.report.text import plain_lines
 
 if TYPE_CHECKING:
-    from clustergate.workflow.result import Report
+    from clustergate.analysis.result import Report
 
 _UNFINISHED = Failure(
     "Unfinished", "the command is still running, or was killed before it could finish.", 5

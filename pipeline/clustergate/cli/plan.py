@@ -28,6 +28,6 @@ def plan(
       clustergate plan latest --policy release.yaml
       clustergate plan latest released --policy release.yaml
     """
-    from clustergate import api
+    from clustergate.api import judging
 
-    return output.publish(api.plan(source, policy, baseline, **keywords))
+    return output.publish(judging.plan(source, policy, baseline, **keywords))

@@ -37,8 +37,8 @@ def run(
       clustergate run --policy compare.yaml --baseline released
       clustergate run --resume latest
     """
-    from clustergate import api
+    from clustergate.api import running
 
     with output.progress("Calls") as advance:
-        result = api.run(config, policy, baseline, resume, progress=advance, **keywords)
+        result = running.run(config, policy, baseline, resume, progress=advance, **keywords)
     return output.publish(result)

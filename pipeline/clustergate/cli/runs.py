@@ -19,9 +19,9 @@ def runs(output: Output, name: RunName = None, last: Last = None, **store: str) 
       clustergate runs --name nightly --last 7
       clustergate runs --json
     """
+    from clustergate.api import storing
     from clustergate.model.results import to_json_form
     from clustergate.report import terminal, text
-    from clustergate.workflow import storing
 
     rows = storing.runs(name, last=last, **store).to_dicts()
     lines = [

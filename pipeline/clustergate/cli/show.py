@@ -25,6 +25,6 @@ def show(
       clustergate show results.csv --group conversation_id
       clustergate show latest --slice metadata.language --failures
     """
-    from clustergate import api
+    from clustergate.api import judging
 
-    return output.publish(api.summarize(source, policy, **keywords))
+    return output.publish(judging.summarize(source, policy, **keywords))

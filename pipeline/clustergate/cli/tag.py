@@ -24,7 +24,7 @@ def tag(
       clustergate tag latest released
       clustergate tag released~1 released
     """
-    from clustergate.workflow import storing
+    from clustergate.api import storing
 
     run_id = storing.tag(source, tag, **store)
     output.show(f"{text.name(tag)} is now {run_id}", {"tag": tag, "run_id": run_id})

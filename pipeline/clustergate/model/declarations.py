@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic.json_schema import SkipJsonSchema
 
 from clustergate.model.errors import quoted, suggestion
 from clustergate.model.names import fold
@@ -61,6 +62,12 @@ class MetricSpec(Document):
     range: tuple[float, float] | None = Field(
         default=None, description="Lowest and highest possible."
     )
+    direction: Literal["min", "max"] | None = Field(
+        default=None, description="`min` when higher is better, and `max` when lower is."
+    )
+    # Set by a reader whose tool means something else by this name than we would compute. It says
+    # how the two differ and what to declare, and rules on the name are refused until a policy does.
+    mismatch: SkipJsonSchema[str | None] = Field(default=None, exclude_if=lambda text: not text)
     quantile: float | None = Field(default=None, gt=0, lt=1)
     label: Name | None = Field(default=None, description="roc_auc: the column with the true class.")
     k: int | None = Field(

@@ -8,6 +8,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from clustergate.analysis.analysis import Subject
+from clustergate.analysis.evaluation import analyse
+from clustergate.analysis.measurement import Measurement
 from clustergate.model.cases import GROUP, ID, REPLICATE, Run
 from clustergate.model.options import Options
 from clustergate.model.policy import Policy
@@ -17,9 +20,6 @@ from clustergate.reduce.samples import sample_of
 from clustergate.validation.grid import Population
 from clustergate.validation.outcomes import World
 from clustergate.validation.public import public_runs
-from clustergate.workflow.analysis import Subject
-from clustergate.workflow.evaluation import analyse
-from clustergate.workflow.measurement import Measurement
 
 _POOL_CLUSTERS = 30_000
 _METRIC = "score"

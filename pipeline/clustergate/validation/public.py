@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from clustergate.analysis.sources import load_run
 from clustergate.model.cases import Run
 from clustergate.model.options import Keywords, Options
 from clustergate.validation.grid import Population
-from clustergate.workflow.sources import load_run
 
 
 class _Results(NamedTuple):

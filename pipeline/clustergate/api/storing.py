@@ -8,6 +8,8 @@ from typing import Any, Unpack, overload
 
 import polars as pl
 
+from clustergate.analysis.request import with_policy
+from clustergate.analysis.sources import locate, read_source
 from clustergate.model.cases import Run
 from clustergate.model.declarations import MetricSpec
 from clustergate.model.errors import InputError, StoreError, quoted, suggestion
@@ -19,8 +21,6 @@ from clustergate.store.keys import Entry
 from clustergate.store.records import Manifest, Start
 from clustergate.store.runs import Store, open_store
 from clustergate.store.tables import Packed, pack
-from clustergate.workflow.requirements import with_policy
-from clustergate.workflow.sources import locate, read_source
 
 _Time = str | date | None
 # A mistyped year would stay `latest` for ever. A day allows for clocks and time zones.

@@ -3,19 +3,19 @@
 from dataclasses import replace
 from typing import Any
 
+from clustergate.analysis.analysis import Analysis
+from clustergate.analysis.sources import load_run
 from clustergate.execute.importing import importing_from
 from clustergate.model.cases import Run
 from clustergate.model.errors import ConfigurationError, InputError
 from clustergate.model.options import Options
+from clustergate.running import checks
+from clustergate.running.calls import Progress
+from clustergate.running.dataset import read_suite
+from clustergate.running.job import Job
+from clustergate.running.project import DEFAULT_POLICY, Project
 from clustergate.store.journal import Journal
 from clustergate.store.runs import open_store
-from clustergate.workflow import run_checks
-from clustergate.workflow.analysis import Analysis
-from clustergate.workflow.run_calls import Progress
-from clustergate.workflow.run_job import Job
-from clustergate.workflow.run_project import DEFAULT_POLICY, Project
-from clustergate.workflow.run_suite import read_suite
-from clustergate.workflow.sources import load_run
 
 _NO_POLICY = f"There is no {DEFAULT_POLICY}, so nothing was decided. Name a policy with --policy."
 
@@ -24,26 +24,26 @@ def run_project(
     project: Project, baseline: Any, resume: str | None, options: Options, progress: Progress | None
 ) -> Analysis:
     """The stored run, ready to decide on."""
-    run_checks.check_settings(project, options)
+    checks.check_settings(project, options)
     suite = read_suite(project, options.for_candidate())
-    run_checks.check_rules_judge_the_system(project, suite)
-    store, digests = open_store(options.store), run_checks.fingerprint(suite, project.config)
+    checks.check_rules_judge_the_system(project, suite)
+    store, digests = open_store(options.store), checks.fingerprint(suite, project.config)
     journal = None if resume is None else store.reopen(resume)
     if journal:
-        run_checks.check_unchanged(journal, digests)
+        checks.check_unchanged(journal, digests)
     compared = _load_baseline(baseline, journal, options)
     if compared and compared.run_id:
         digests[_baseline_key(compared.source)] = compared.run_id
     with importing_from(project.folder):
         job = Job(project, suite)
-        run_checks.check_fit(project, job.rehearse(), compared, options)
+        checks.check_fit(project, job.rehearse(), compared, options)
         journal = journal or store.begin(project.config.system.name, digests)
         scored = job.perform(journal, progress)
     stored = journal.finish(scored)
     notes = stored.notes if project.policy else (*stored.notes, _NO_POLICY)
     stored = replace(stored, source=project.origin, notes=notes)
     try:
-        return run_checks.check_fit(project, stored, compared, options)
+        return checks.check_fit(project, stored, compared, options)
     except (InputError, ConfigurationError) as error:
         raise type(error)(
             f"{error} The run is stored, so it needs no new calls: clustergate gate {stored.run_id}"

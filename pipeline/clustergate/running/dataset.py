@@ -22,7 +22,7 @@ from clustergate.model.errors import InputError, listed, quoted
 from clustergate.model.names import fold
 from clustergate.model.options import Options
 from clustergate.read.sources import read_run
-from clustergate.workflow.run_project import Project
+from clustergate.running.project import Project
 
 _CASE = "@case"
 

@@ -5,10 +5,10 @@ import pytest
 from tests.store.support import policy, snapshot, suite
 
 import clustergate as cg
+from clustergate.analysis.sources import load_run
 from clustergate.model.errors import InputError, UnfinishedRunError
 from clustergate.model.options import Options
 from clustergate.store.runs import open_store
-from clustergate.workflow.sources import load_run
 
 
 def test_every_kind_of_source_gives_the_same_decision():

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from typing import Literal
 
+from clustergate.analysis.measurement import Measurement
 from clustergate.decide.fit import check_fit, rule_error
 from clustergate.model.cases import Run
 from clustergate.model.errors import InputError, quoted
@@ -18,7 +19,6 @@ from clustergate.reduce.scores import CaseScores, case_scores
 from clustergate.reduce.selection import Selection
 from clustergate.reduce.slices import Slices, slice_suite
 from clustergate.reduce.suite import Suite
-from clustergate.workflow.measurement import Measurement
 
 Subject = Literal["own", "baseline", "difference"]
 

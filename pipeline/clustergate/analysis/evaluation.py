@@ -3,6 +3,13 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
+from clustergate.analysis import provenance
+from clustergate.analysis.analysis import Analysis
+from clustergate.analysis.illustrations import illustrations
+from clustergate.analysis.metric_rows import metric_row, metric_rows, shown_metrics
+from clustergate.analysis.request import refuse_comparisons, tells_systems_apart
+from clustergate.analysis.result import Result
+from clustergate.analysis.worst_cases import cluster_table, with_payloads, worst_clusters
 from clustergate.decide.gate import decide_rules, gate_outcome
 from clustergate.model.cases import Run
 from clustergate.model.errors import InputError, quoted
@@ -13,13 +20,6 @@ from clustergate.model.policy import Policy
 from clustergate.model.results import Advice, Background, Decision, Evaluation, MetricResult
 from clustergate.model.scopes import GLOBAL
 from clustergate.model.version import __version__
-from clustergate.workflow import provenance
-from clustergate.workflow.analysis import Analysis
-from clustergate.workflow.clusters import cluster_table, with_payloads, worst_clusters
-from clustergate.workflow.figures import metric_row, metric_rows, shown_metrics
-from clustergate.workflow.illustrations import illustrations
-from clustergate.workflow.requirements import refuse_comparisons, tells_systems_apart
-from clustergate.workflow.result import Result
 
 _IDENTICAL = "The two runs hold identical results. Check that they come from different systems."
 # Planning stands above this layer, so callers hand it in.

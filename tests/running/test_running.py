@@ -12,10 +12,10 @@ import polars as pl
 import pytest
 
 import clustergate as cg
+from clustergate.analysis.sources import load_run
 from clustergate.cli.app import invoke
 from clustergate.example.files import write_starter
 from clustergate.model.options import Options
-from clustergate.workflow.sources import load_run
 
 MATCH = {"type": "exact_match", "criterion": "right"}
 FLOOR = {"id": "floor", "metric": "right", "min": 0.5}

@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from clustergate.analysis.analysis import Analysis
+from clustergate.analysis.metric_rows import main_subject
 from clustergate.model.cases import ID, PAYLOADS, Run
 from clustergate.model.evidence import Metric
 from clustergate.model.results import CaseDetail, ClusterDetail
@@ -16,8 +18,6 @@ from clustergate.model.samples import Integers
 from clustergate.model.scopes import GLOBAL
 from clustergate.reduce.grouping import GroupSums, sum_by
 from clustergate.reduce.selection import Selection
-from clustergate.workflow.analysis import Analysis
-from clustergate.workflow.figures import main_subject
 
 _MOST_METRICS = 5
 _MOST_CLUSTERS = 10

@@ -6,12 +6,12 @@ from clustergate.execute.importing import load_judge, load_system
 from clustergate.model.cases import Run
 from clustergate.model.config import Judge
 from clustergate.model.errors import quoted
+from clustergate.running.calls import Caller, Progress, no_calls
+from clustergate.running.dataset import Suite
+from clustergate.running.project import Project
+from clustergate.running.scores import is_excluded, scored_run, suite_labels
 from clustergate.score.judges import judge_arguments
 from clustergate.store.journal import Journal
-from clustergate.workflow.run_calls import Caller, Progress, no_calls
-from clustergate.workflow.run_project import Project
-from clustergate.workflow.run_scores import is_excluded, scored_run, suite_labels
-from clustergate.workflow.run_suite import Suite
 
 
 class Job:

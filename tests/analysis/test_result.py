@@ -12,9 +12,9 @@ from tests.conftest import ROOT
 from tests.report.samples import BLOCKED, NO_BACKGROUND, everywhere, history, result
 
 import clustergate as cg
+from clustergate.analysis.result import History, Result
 from clustergate.model.states import Action
 from clustergate.report.files import ENDINGS
-from clustergate.workflow.result import History, Result
 
 EXAMPLE = ROOT / "data" / "worked-example"
 BOT = ROOT / "data" / "support-bot"

@@ -14,10 +14,10 @@ from clustergate.model.errors import InputError, quoted
 from clustergate.model.names import fold
 from clustergate.read.files import ending
 from clustergate.read.formats import delimited
+from clustergate.running.dataset import Suite
 from clustergate.score.evaluators import declared_metric, read_labels, score
 from clustergate.score.fields import Cell, decoded
 from clustergate.score.judges import read_verdicts
-from clustergate.workflow.run_suite import Suite
 
 # For each criterion, what each row is held against. None excludes the row.
 Labels = Mapping[str, list[Any]]

@@ -5,8 +5,8 @@ import pytest
 import pytrec_eval
 
 import clustergate as cg
+from clustergate.analysis.trec_runs import read_ranked_run
 from clustergate.model.options import Options
-from clustergate.workflow.ranking import read_ranked_run
 
 THEIR_NAMES = {
     "map": "map",

@@ -3,7 +3,7 @@ import pytest
 from tests.suites import cases, policy
 
 import clustergate as cg
-from clustergate.api import _analyse
+from clustergate.api.judging import _analyse
 from clustergate.decide.rules import judge
 from clustergate.intervals.methods import Estimator
 from clustergate.model.intervals import Request

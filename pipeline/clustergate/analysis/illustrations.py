@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 
+from clustergate.analysis.analysis import Analysis
+from clustergate.analysis.measurement import Measurement
+from clustergate.analysis.metric_rows import main_subject
 from clustergate.decide.rules import judge
 from clustergate.model.evidence import Metric
 from clustergate.model.intervals import Request
 from clustergate.model.policy import Rule
 from clustergate.model.results import Illustration
 from clustergate.model.scopes import GLOBAL
-from clustergate.workflow.analysis import Analysis
-from clustergate.workflow.figures import main_subject
-from clustergate.workflow.measurement import Measurement
 
 
 def illustrations(analysis: Analysis, metrics: Sequence[Metric]) -> Iterator[Illustration]:

@@ -5,25 +5,23 @@ reported at once.
 """
 
 import os
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
-from clustergate.model.errors import InputError, quoted
-from clustergate.model.options import Keywords, Options
-from clustergate.model.policy import Policy
-from clustergate.read.yaml_files import PolicySource, load_policy
-from clustergate.workflow.requirements import (
+from clustergate.analysis.request import (
     names_shown,
     refuse_comparisons,
     tells_systems_apart,
     with_policy,
 )
-from clustergate.workflow.result import Plan, Result
-from clustergate.workflow.run_project import ConfigSource, load_project
+from clustergate.analysis.result import Plan, Result
+from clustergate.model.errors import InputError, quoted
+from clustergate.model.options import Keywords, Options
+from clustergate.model.policy import Policy
+from clustergate.read.yaml_files import PolicySource, load_policy
 
 if TYPE_CHECKING:
-    from clustergate.workflow.analysis import Analysis
+    from clustergate.analysis.analysis import Analysis
 
 
 def summarize(
@@ -40,7 +38,7 @@ def summarize(
         InputError: The source cannot be read as cases.
     """
     settings = None if policy is None else load_policy(policy).without_rules()
-    return _evaluate(_analyse(source, None, settings, options))
+    return evaluated(_analyse(source, None, settings, options))
 
 
 def gate(source: Any, policy: PolicySource, **options: Unpack[Keywords]) -> Result:
@@ -55,7 +53,7 @@ def gate(source: Any, policy: PolicySource, **options: Unpack[Keywords]) -> Resu
         ConfigurationError: The policy is invalid, or does not fit the run.
         InputError: The source cannot be read as cases.
     """
-    return _evaluate(_analyse(source, None, load_policy(policy), options))
+    return evaluated(_analyse(source, None, load_policy(policy), options))
 
 
 def compare(
@@ -76,40 +74,7 @@ def compare(
     if baseline is None:
         raise InputError("compare needs a baseline. Use `gate` to judge one run.")
     loaded = None if policy is None else load_policy(policy)
-    return _evaluate(_analyse(candidate, baseline, loaded, options))
-
-
-def run(
-    config: ConfigSource = "clustergate.yaml",
-    policy: PolicySource | None = None,
-    baseline: Any = None,
-    resume: str | None = None,
-    *,
-    progress: Callable[[int, int], None] | None = None,
-    **options: Unpack[Keywords],
-) -> Result:
-    """Call a system on every case, score its outputs, store the run and decide.
-
-    Args:
-        config: A path, or a dict in which a `callable` may be the function itself.
-        policy: A path, a dict or a `Policy`. By default `release.yaml`, beside the configuration
-            or in the current folder; without one, nothing is decided.
-        baseline: A source to compare with. `"latest"` is the run before this one.
-        resume: An unfinished run. Its stored calls are not made again.
-        progress: Called with the number of calls done, and their total.
-        **options: As on the command line.
-
-    Raises:
-        ConfigurationError: The configuration or the policy is invalid. No call was made.
-        InputError: The dataset or the baseline cannot be read. No call was made.
-        UnfinishedRunError: Ctrl-C or SIGTERM came. The finished calls are stored.
-    """
-    project = load_project(config, policy)
-    parsed = with_policy(Options.parse(**options), project.policy)
-    _check_request(None, baseline, project.policy, parsed)
-    from clustergate.workflow.running import run_project
-
-    return _evaluate(run_project(project, baseline, resume, parsed, progress))
+    return evaluated(_analyse(candidate, baseline, loaded, options))
 
 
 def plan(
@@ -124,17 +89,17 @@ def plan(
         **options: As on the command line.
     """
     analysis = _analyse(source, baseline, load_policy(policy), options)
-    from clustergate.planning.advice import advise
+    from clustergate.analysis.planning.advice import advise
 
-    evaluation = _evaluate(analysis).evaluation
+    evaluation = evaluated(analysis).evaluation
     return Plan(evaluation, advise(analysis, evaluation.decisions))
 
 
 def _analyse(source: Any, baseline: Any, policy: Policy | None, keywords: Keywords) -> "Analysis":
     options = with_policy(Options.parse(**keywords), policy)
-    _check_request(source, baseline, policy, options)
-    from clustergate.workflow.evaluation import analyse
-    from clustergate.workflow.sources import load_run
+    check_request(source, baseline, policy, options)
+    from clustergate.analysis.evaluation import analyse
+    from clustergate.analysis.sources import load_run
 
     # A comparison's digest covers every column, and without rules every metric is shown.
     wanted = names_shown(policy, options) if policy and policy.rules and baseline is None else None
@@ -143,14 +108,14 @@ def _analyse(source: Any, baseline: Any, policy: Policy | None, keywords: Keywor
     return analyse(run, other, policy, options)
 
 
-def _evaluate(analysis: "Analysis") -> Result:
-    from clustergate.planning.advice import advise
-    from clustergate.workflow.evaluation import evaluate
+def evaluated(analysis: "Analysis") -> Result:
+    from clustergate.analysis.evaluation import evaluate
+    from clustergate.analysis.planning.advice import advise
 
     return evaluate(analysis, advise)
 
 
-def _check_request(source: Any, baseline: Any, policy: Policy | None, options: Options) -> None:
+def check_request(source: Any, baseline: Any, policy: Policy | None, options: Options) -> None:
     if baseline is None:
         if options.baseline_where:
             raise InputError("--baseline-where needs a baseline.")

@@ -4,6 +4,9 @@ import hashlib
 from collections.abc import Mapping
 from typing import Any
 
+from clustergate.analysis.analysis import Analysis
+from clustergate.analysis.evaluation import analyse
+from clustergate.analysis.metric_rows import main_subject, shown_metrics, slice_columns
 from clustergate.model.cases import Run, visible_columns
 from clustergate.model.config import Config, Regex
 from clustergate.model.digest import case_digest
@@ -11,13 +14,10 @@ from clustergate.model.errors import ConfigurationError, InputError, quoted, sug
 from clustergate.model.names import find_column, fold
 from clustergate.model.options import Options
 from clustergate.model.scopes import GLOBAL
+from clustergate.running.dataset import Suite
+from clustergate.running.project import Project
 from clustergate.score.text import pattern_fault
 from clustergate.store.journal import Journal
-from clustergate.workflow.analysis import Analysis
-from clustergate.workflow.evaluation import analyse
-from clustergate.workflow.figures import main_subject, shown_metrics, slice_columns
-from clustergate.workflow.run_project import Project
-from clustergate.workflow.run_suite import Suite
 
 
 def check_settings(project: Project, options: Options) -> None:

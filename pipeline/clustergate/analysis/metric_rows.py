@@ -6,6 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from clustergate.analysis.analysis import Analysis, Subject
+from clustergate.analysis.measurement import Measurement
 from clustergate.intervals.methods import Estimator
 from clustergate.intervals.quantiles import quantile_of
 from clustergate.model.errors import quoted
@@ -16,8 +18,6 @@ from clustergate.model.samples import Values
 from clustergate.model.scopes import GLOBAL, Scope
 from clustergate.model.states import Reason
 from clustergate.reduce.samples import sample_of, shares_of
-from clustergate.workflow.analysis import Analysis, Subject
-from clustergate.workflow.measurement import Measurement
 
 
 def shown_metrics(analysis: Analysis) -> tuple[list[Metric], list[str]]:

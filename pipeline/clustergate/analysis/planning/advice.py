@@ -6,6 +6,10 @@ from statistics import NormalDist
 
 import numpy as np
 
+from clustergate.analysis.analysis import Analysis
+from clustergate.analysis.measurement import Measurement
+from clustergate.analysis.metric_rows import design_effect
+from clustergate.analysis.planning.forecast import POWER, clusters_to_settle
 from clustergate.intervals.methods import Estimator
 from clustergate.model.formatting import counted
 from clustergate.model.intervals import Request
@@ -13,11 +17,7 @@ from clustergate.model.policy import Policy, Rule
 from clustergate.model.results import Advice, Decision
 from clustergate.model.samples import Sums, Values
 from clustergate.model.states import Reason, State
-from clustergate.planning.forecast import POWER, clusters_to_settle
 from clustergate.reduce.samples import shares_of
-from clustergate.workflow.analysis import Analysis
-from clustergate.workflow.figures import design_effect
-from clustergate.workflow.measurement import Measurement
 
 _CURED_BY_CLUSTERS = {
     Reason.INSUFFICIENT_CLUSTERS,

@@ -3,17 +3,17 @@
 from collections.abc import Callable
 from typing import Unpack
 
+from clustergate.analysis.evaluation import measure
+from clustergate.analysis.request import with_policy
+from clustergate.analysis.result import History
+from clustergate.analysis.sources import load_stored
+from clustergate.api.storing import newest
 from clustergate.model.errors import ClustergateError, StoreError
 from clustergate.model.options import Keywords, Options
 from clustergate.model.results import HistoryPoint
 from clustergate.read.yaml_files import PolicySource, load_policy
 from clustergate.store.keys import Entry
 from clustergate.store.runs import Store, open_store
-from clustergate.workflow.evaluation import measure
-from clustergate.workflow.requirements import with_policy
-from clustergate.workflow.result import History
-from clustergate.workflow.sources import load_stored
-from clustergate.workflow.storing import newest
 
 
 def history(

@@ -69,7 +69,7 @@ def read_source(source: Any, options: Options) -> Run:
     path = os.fspath(source)
     refuse_url(path)
     if options.qrels:
-        from clustergate.workflow.ranking import read_ranked_run
+        from clustergate.analysis.trec_runs import read_ranked_run
 
         return replace(read_ranked_run(path, options), source=path)
     return replace(read_run(path, options), source=path)

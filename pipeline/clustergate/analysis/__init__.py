@@ -1,0 +1,1 @@
+"""From sources and a policy to measurements, decisions and what explains them."""

@@ -1,0 +1,1 @@
+"""Every public function, by subject. The commands call these too."""

@@ -1,0 +1,44 @@
+"""The function that calls a system, and then judges its run."""
+
+from collections.abc import Callable
+from typing import Any, Unpack
+
+from clustergate.analysis.request import with_policy
+from clustergate.analysis.result import Result
+from clustergate.api.judging import check_request, evaluated
+from clustergate.model.options import Keywords, Options
+from clustergate.read.yaml_files import PolicySource
+from clustergate.running.project import ConfigSource, load_project
+
+
+def run(
+    config: ConfigSource = "clustergate.yaml",
+    policy: PolicySource | None = None,
+    baseline: Any = None,
+    resume: str | None = None,
+    *,
+    progress: Callable[[int, int], None] | None = None,
+    **options: Unpack[Keywords],
+) -> Result:
+    """Call a system on every case, score its outputs, store the run and decide.
+
+    Args:
+        config: A path, or a dict in which a `callable` may be the function itself.
+        policy: A path, a dict or a `Policy`. By default `release.yaml`, beside the configuration
+            or in the current folder; without one, nothing is decided.
+        baseline: A source to compare with. `"latest"` is the run before this one.
+        resume: An unfinished run. Its stored calls are not made again.
+        progress: Called with the number of calls done, and their total.
+        **options: As on the command line.
+
+    Raises:
+        ConfigurationError: The configuration or the policy is invalid. No call was made.
+        InputError: The dataset or the baseline cannot be read. No call was made.
+        UnfinishedRunError: Ctrl-C or SIGTERM came. The finished calls are stored.
+    """
+    project = load_project(config, policy)
+    parsed = with_policy(Options.parse(**options), project.policy)
+    check_request(None, baseline, project.policy, parsed)
+    from clustergate.running.runner import run_project
+
+    return evaluated(run_project(project, baseline, resume, parsed, progress))

@@ -1,0 +1,1 @@
+"""`run`: a project, its dataset, the calls to its system, and their scores."""

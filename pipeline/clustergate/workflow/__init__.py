@@ -1,1 +1,0 @@
-"""Resolves sources and puts the stages in order."""
