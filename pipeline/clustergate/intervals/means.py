@@ -22,11 +22,11 @@ _ENOUGH_FOR_A_TAIL = 20
 
 def stretch(sample: Sums) -> float:
     """How many times further the metric strays than the ratio of the sample's sums."""
-    return _PLACEMENT_STRETCH if sample.placements else 1.0
+    return _PLACEMENT_STRETCH if sample.statistic == "roc_auc" else 1.0
 
 
 def uses_guard_alone(sample: Sums) -> bool:
-    return not (sample.clustered or sample.placements or sample.value_range is None)
+    return not (sample.clustered or sample.statistic == "roc_auc" or sample.value_range is None)
 
 
 def widening_intervals(sample: Sums, ratio: Ratio, request: Request) -> Iterator[Interval]:

@@ -18,7 +18,7 @@ def method_for(sample: Sample) -> Method:
         approximate = sample.paired or sample.clustered
     else:
         open_name = "open_mean" if sample.value_range is None else f"{structure}_mean"
-        name = "roc_auc" if sample.placements else open_name
+        name = "roc_auc" if sample.statistic == "roc_auc" else open_name
         approximate = not means.uses_guard_alone(sample)
     return Method(f"{name}{'_difference' if sample.paired else ''}/1", approximate)
 

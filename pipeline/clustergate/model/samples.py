@@ -12,7 +12,7 @@ Integers = NDArray[np.int64]
 
 @dataclass(frozen=True, kw_only=True)
 class Sums:
-    """A total and a size for each cluster: rates, means, AUC and their differences."""
+    """A total and a size for each cluster: rates, means and their differences."""
 
     totals: Floats
     sizes: Floats
@@ -22,8 +22,8 @@ class Sums:
     value_range: tuple[float, float] | None
     # The largest possible entry of `sizes`, where the policy declares one.
     largest_size: float | None = None
-    # Whether these are the weighted placements of a ROC-AUC.
-    placements: bool = False
+    # What the ratio of the sums stands for. A metric kind with a method of its own names it here.
+    statistic: str = "mean"
     # Open metrics: whether any score is below zero and, when paired, the baseline's own totals.
     signed: bool = False
     baseline_totals: Floats | None = None

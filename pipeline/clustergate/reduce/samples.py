@@ -151,7 +151,7 @@ def _auc_sample(
         paired=baseline is not None,
         value_range=(0.0 if baseline is None else -1.0, 1.0),
         largest_size=largest and min(largest * heaviest, 2.0),
-        placements=True,
+        statistic="roc_auc",
     )
 
 

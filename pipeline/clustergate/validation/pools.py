@@ -48,7 +48,7 @@ class Pool:
     def draw(self, rng: np.random.Generator, count: int) -> Sample:
         """A suite of `count` clusters, drawn with replacement."""
         whole, drawn = self.whole, rng.integers(len(self._sizes), size=count)
-        if isinstance(whole, Sums) and not (whole.placements or whole.signed):
+        if isinstance(whole, Sums) and not (whole.statistic != "mean" or whole.signed):
             # These clusters reduce alike in any suite, so the pool's sums serve.
             others = None if whole.baseline_totals is None else whole.baseline_totals[drawn]
             return replace(
