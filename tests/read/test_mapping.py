@@ -131,6 +131,16 @@ def test_an_errored_row_without_the_filter_column_is_missing_once():
     assert run.cases["id", "score", "error"].rows() == [("a", "1", None), ("b", None, "boom")]
 
 
+@pytest.mark.parametrize(
+    ("value", "ids"),
+    [("True", "ab"), ("1", "cd"), ("1.00", "cd"), ("01", "e"), ("1.1", "f"), ("x", "h")],
+)
+def test_a_filter_sees_through_respelled_booleans_and_whole_numbers(value, ids):
+    labels = ["true", "TRUE", "1", "1.0", "01", "1.1", "1.10", "x", "X", None]
+    frame = pl.DataFrame({"id": list("abcdefghij"), "label": labels, "score": 1})
+    assert column(read(frame, where={"label": value}), "id") == list(ids)
+
+
 def test_a_filter_keeps_lines_and_payloads_with_their_rows():
     frame = pl.DataFrame({"id": ["a", "a"], "new": [False, True], "output": ["old", "new"]})
     run = read(frame, where={"new": True})

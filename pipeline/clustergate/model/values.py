@@ -1,4 +1,4 @@
-"""How a cell becomes a score or a label. Every stage reads values through these two functions."""
+"""How a cell becomes a score or a label. Every stage reads values through these functions."""
 
 from typing import NamedTuple
 
@@ -68,3 +68,21 @@ def to_labels(column: pl.Series) -> pl.Series:
     if column.dtype != pl.String:
         return column.cast(pl.String)
     return column.str.strip_chars().replace("", None)
+
+
+def label_keys(labels: pl.Series) -> pl.Series:
+    """The form in which labels are compared: `TRUE` is `true`, and `1.0` is `1`.
+
+    Spreadsheets and pandas respell those two kinds. Other text, such as `007`, is left alone.
+    """
+    label, lower = pl.first(), pl.first().str.to_lowercase()
+    whole = label.str.replace(r"^(-?\d+)\.0+$", "${1}")
+    key = pl.when(lower.is_in(["true", "false"])).then(lower).otherwise(whole)
+    return labels.to_frame().select(key).to_series()
+
+
+def matches_label(labels: pl.Series, value: str) -> pl.Series:
+    """Which labels are `value`, as a filter or a slice names it. Null where there is no label."""
+    spellings = labels.drop_nulls().unique()
+    wanted = label_keys(pl.Series([value.strip()])).item()
+    return labels.is_in(spellings.filter(label_keys(spellings) == wanted).implode())

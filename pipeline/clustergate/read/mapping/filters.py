@@ -5,7 +5,7 @@ import polars as pl
 from clustergate.model.cases import is_structural
 from clustergate.model.errors import InputError, listed, quoted
 from clustergate.model.options import Filter
-from clustergate.model.values import to_scores
+from clustergate.model.values import matches_label, to_scores
 from clustergate.read.mapping.cells import has_error, labels_of
 from clustergate.read.mapping.identity import NEW_ID, keys_of
 from clustergate.read.table import Table
@@ -21,7 +21,7 @@ def keep_matching(table: Table, where: Filter) -> Table:
     matched = possible = pl.repeat(True, frame.height, eager=True)
     for column, (_, value) in zip(columns, where, strict=True):
         labels = labels_of(frame[column])
-        equal = equals(labels, value)
+        equal = matches_label(labels, value)
         if not (matched & equal).any():
             values = labels.filter(matched).drop_nulls().unique().sort()
             raise InputError(
@@ -34,13 +34,6 @@ def keep_matching(table: Table, where: Filter) -> Table:
         return table.holding(frame.filter(matched))
     kept = frame.with_columns(unsure.alias(_UNSURE)).filter(matched | unsure)
     return table.holding(_as_missing(kept, table.labels))
-
-
-def equals(labels: pl.Series, value: str) -> pl.Series:
-    """Text matches exactly, except that spreadsheets write `true` in any letter case."""
-    if value.strip().lower() in ("true", "false"):
-        return labels.str.to_lowercase() == value.strip().lower()
-    return labels == value.strip()
 
 
 def _as_missing(frame: pl.DataFrame, labels: tuple[str, ...]) -> pl.DataFrame:

@@ -9,8 +9,8 @@ from clustergate.model.declarations import Columns
 from clustergate.model.errors import InputError, listed, quoted
 from clustergate.model.names import find_column, fold
 from clustergate.model.options import Filter, Options
+from clustergate.model.values import matches_label
 from clustergate.read.mapping.cells import holds_scores, labels_of, repeated_rows
-from clustergate.read.mapping.filters import equals
 from clustergate.read.mapping.groups import NEW_GROUP, with_declared_groups
 from clustergate.read.mapping.identity import NEW_ID, NEW_REPLICATE, keys_of, require_keys, with_ids
 from clustergate.read.mapping.payloads import lift, names_in
@@ -116,7 +116,7 @@ def with_absent_cases(kept: Table, whole: Table, suite: Suite, where: Filter) ->
     absent = suite.cases.filter(~pl.col(NEW_ID).is_in(ids.implode()))
     for name, value in where:
         if column := find_column(name, absent.columns):
-            absent = absent.filter(equals(labels_of(absent[column]), value).fill_null(True))
+            absent = absent.filter(matches_label(labels_of(absent[column]), value).fill_null(True))
     if absent.is_empty():
         return kept
     absent = absent.with_columns(pl.lit(NEVER_RAN).alias(ERROR))
