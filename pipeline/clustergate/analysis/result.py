@@ -146,7 +146,7 @@ class Result(_Evaluated):
 
     def clusters(self) -> "pl.DataFrame":
         """Each cluster's total and size for each metric: what `cluster_interval` takes."""
-        return self._find_clusters()
+        return self._clusters.clone()
 
     def to_polars(self) -> "pl.DataFrame":
         """A row for each decision, then one for each metric that no decision shows."""
@@ -167,6 +167,14 @@ class Result(_Evaluated):
     @cached_property
     def _background(self) -> Background:
         return self._find_background()
+
+    @cached_property
+    def _clusters(self) -> "pl.DataFrame":
+        return self._find_clusters()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds the answers of the lazy parts, not the whole runs that they come from."""
+        return {name: getattr(self, name) for name in ("evaluation", "_background", "_clusters")}
 
     def _document(self) -> Evaluation:
         return self.evaluation
