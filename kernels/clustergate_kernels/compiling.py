@@ -6,6 +6,8 @@ do not survive a fork or calls from two threads.
 """
 
 from collections.abc import Callable
+from contextlib import suppress
+from functools import wraps
 from typing import Any, TypeVar, cast
 
 import numba
@@ -27,12 +29,27 @@ _HELPER_OPTIONS: dict[str, Any] = {**_OPTIONS, "no_cpython_wrapper": True}
 
 
 def kernel(function: _Function) -> _Function:
-    """Compile a function that Python calls."""
-    try:
-        return cast(_Function, numba.njit(cache=True, **_OPTIONS)(function))
-    except RuntimeError:
-        # No folder is writable, as in a read-only container: compile in each process.
-        return cast(_Function, numba.njit(**_OPTIONS)(function))
+    """Compile a function that Python calls, with the cache on disk wherever that works."""
+    compiled = uncached = numba.njit(**_OPTIONS)(function)
+    # RuntimeError: no folder is writable, as in a read-only container.
+    with suppress(RuntimeError):
+        compiled = numba.njit(cache=True, **_OPTIONS)(function)
+
+    @wraps(function)
+    def call(*arguments: Any) -> Any:
+        nonlocal compiled
+        try:
+            return compiled(*arguments)
+        except Exception:
+            # A full disk or a damaged cache, which can raise anything. Kernels themselves never
+            # raise, so nothing has run yet, and an error that is not the cache's comes again.
+            compiled = uncached
+            with suppress(OSError, RuntimeError):
+                # This empties the cache's index, so that the next process can fill it afresh.
+                numba.njit(cache=True, **_OPTIONS)(function).recompile()
+            return uncached(*arguments)
+
+    return cast(_Function, call)
 
 
 def helper(function: _Function) -> _Function:
