@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -91,3 +92,38 @@ def test_a_difference_of_quantiles_widens_in_stages_and_ignores_row_order():
     assert stages[-1].resamples == 9_999
     for inner, outer in pairwise(stage.bounds for stage in stages):
         assert outer.lower <= inner.lower and inner.upper <= outer.upper
+
+
+@pytest.mark.parametrize("by_cluster", [False, True])
+@pytest.mark.parametrize("largest_size", [None, 8.0])
+def test_repeating_each_baseline_call_changes_nothing(by_cluster, largest_size):
+    own, baseline, owners = latencies(4, 60)
+    once = Values(
+        values=own,
+        baseline=baseline,
+        clusters=owners,
+        quantile=0.6,
+        by_cluster=by_cluster,
+        largest_size=None if by_cluster else largest_size,
+    )
+    twice = replace(once, baseline=np.tile(baseline, 2), baseline_clusters=np.tile(owners, 2))
+    assert Estimator(twice).estimate == Estimator(once).estimate
+    assert Estimator(twice).interval(Request()) == Estimator(once).interval(Request())
+
+
+def test_runs_with_different_calls_each_have_their_own_quantile():
+    own, _, owners = latencies(5, 300)
+    baseline, _, others = latencies(6, 300, largest=9)
+    sample = Values(
+        values=own, baseline=baseline, clusters=owners, baseline_clusters=others, quantile=0.5
+    )
+    medians = [np.quantile(run, 0.5, method="inverted_cdf") for run in (own, baseline)]
+    lower, upper = Estimator(sample).interval(Request()).bounds
+    assert lower < Estimator(sample).estimate == medians[0] - medians[1] < upper < lower + 0.5
+
+
+def test_time_outs_in_both_runs_leave_the_difference_unbounded():
+    own, baseline, owners = latencies(7, 100)
+    own[::5] = baseline[::5] = np.inf
+    estimator = Estimator(Values(values=own, baseline=baseline, clusters=owners, quantile=0.95))
+    assert (estimator.estimate, *estimator.interval(Request()).bounds) == (0, -math.inf, math.inf)

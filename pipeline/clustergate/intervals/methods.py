@@ -39,8 +39,9 @@ class Estimator:
         sample = self.sample
         if isinstance(sample, Sums):
             return self.ratio.estimate
-        own = quantile_of(sample.values, sample)
-        return own if sample.baseline is None else own - quantile_of(sample.baseline, sample)
+        own, *baseline = (quantile_of(values, sample, owners) for values, owners in sample.runs)
+        # Two time-outs show no difference, where ∞ − ∞ would be NaN.
+        return 0.0 if [own] == baseline else own - sum(baseline)
 
     @property
     def standard_error(self) -> float | None:

@@ -6,6 +6,7 @@ the floor; the lower bound mirrors that.
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -28,10 +29,11 @@ class _Window(NamedTuple):
 
     values: Floats
     owners: Integers
-    # Per cluster, how many of its cases lie before the window.
+    # Per cluster, how many of its calls lie before the window, and how many it has.
     before: Integers
-    # What stands for a quantile that falls before or after the window, when in doubt.
-    floor: float
+    calls: Integers
+    # The size of the imagined cluster in this run.
+    imagined: float
 
 
 def widening_intervals(sample: Values, baseline: Floats, request: Request) -> Iterator[Interval]:
@@ -61,43 +63,34 @@ def widening_intervals(sample: Values, baseline: Floats, request: Request) -> It
 
 
 class _Resampler:
-    """Clusters with no case in either window differ only in their counts, so equal ones merge
+    """Clusters with no call in either window differ only in their counts, so equal ones merge
     into one unit with a Gamma weight. The work then grows as √N rather than N."""
 
     def __init__(self, sample: Values, baseline: Floats) -> None:
-        clusters = sample.clusters
-        if clusters is None:
+        if sample.clusters is None:
             clusters = np.empty(len(baseline), np.int64)
             clusters[np.lexsort((baseline, sample.values))] = np.arange(len(baseline))
-        cases = np.bincount(clusters)
-        per_case = 1 / cases if sample.by_cluster else np.ones(len(cases))
-        sizes = cases * per_case
-        self._quantile = sample.quantile
-        self._imagined = imagined_size(sizes.max(), sizes.mean(), sample.largest_size)
-        reach = 5 * math.sqrt((sizes * sizes).sum()) + 15 * self._imagined
-        centre = sample.quantile * sizes.sum()
-        windows = [
-            _window(values, clusters, per_case, centre - reach, centre + reach, sample.floor)
-            for values in (sample.values, baseline)
-        ]
+            sample = replace(sample, clusters=clusters)
+        own, other = windows = [_window(*run, sample) for run in sample.runs]
 
-        active = np.zeros(len(cases), bool)
-        for window in windows:
-            active[window.owners] = True
+        active = np.zeros(len(own.calls), bool)
+        active[own.owners] = active[other.owners] = True
         quiet = np.flatnonzero(~active)
-        profile = [counts[quiet] for counts in (cases, windows[0].before, windows[1].before)]
+        sizes = own.calls[quiet] * (other.calls.max() + 1) + other.calls[quiet]
+        profile = [np.unique_inverse(sizes)[1], own.before[quiet], other.before[quiet]]
         keys = np.ravel_multi_index(profile, [counts.max(initial=0) + 1 for counts in profile])
         _, first, members = np.unique(keys, return_index=True, return_counts=True)
         units = np.concatenate([np.flatnonzero(active), quiet[first]])
         unit_of = np.cumsum(active) - 1
 
         self.units = len(units)
+        self._sample = sample
         self._members = members.astype(np.float64)
-        self._per_case = per_case[units] if sample.by_cluster else None
-        self._cases = cases[units].astype(np.float64)
         self._windows = [
-            window._replace(owners=unit_of[window.owners], before=window.before[units])
-            for window in windows
+            each._replace(
+                owners=unit_of[each.owners], before=each.before[units], calls=each.calls[units]
+            )
+            for each in windows
         ]
 
     def differences(self, generator: np.random.Generator, count: int) -> Floats:
@@ -105,37 +98,48 @@ class _Resampler:
         weights = generator.standard_exponential((count, self.units))
         merged = len(self._members)
         weights[:, self.units - merged :] = generator.standard_gamma(self._members, (count, merged))
-        if self._per_case is not None:
-            weights *= self._per_case
-        imagined = self._imagined * generator.standard_exponential(count)
-        target = self._quantile * (np.einsum("bu,u->b", weights, self._cases) + imagined)
+        unseen = generator.standard_exponential(count)
         (candidate_low, candidate_high), (baseline_low, baseline_high) = (
-            _quantiles(window, weights, target, imagined) for window in self._windows
+            _quantiles(window, weights, unseen, self._sample) for window in self._windows
         )
-        # ∞ − ∞ arises only from missing scores, and counts against the bound.
+        # ∞ − ∞ arises only from missing scores and time-outs, and counts against the bound.
         with np.errstate(invalid="ignore"):
             lows, highs = candidate_low - baseline_high, candidate_high - baseline_low
         return np.stack([np.fmax(lows, -np.inf), np.fmin(highs, np.inf)])
 
 
-def _window(
-    values: Floats, clusters: Integers, per_case: Floats, start: float, stop: float, floor: float
-) -> _Window:
+def _window(values: Floats, clusters: Integers | None, sample: Values) -> _Window:
+    assert clusters is not None
+    calls = np.bincount(clusters)
+    per_call = 1 / calls if sample.by_cluster else np.ones(len(calls))
+    sizes = calls * per_call
+    declared = sample.largest_size
+    if declared is not None and len(values) != len(sample.values):
+        declared = max(declared * len(values) / len(sample.values), sizes.max())
+    imagined = imagined_size(sizes.max(), sizes.mean(), declared)
+    reach = 5 * math.sqrt((sizes * sizes).sum()) + 15 * imagined
+    centre = sample.quantile * sizes.sum()
+
     order = np.lexsort((clusters, values))
     owners = clusters[order]
-    first, last = np.searchsorted(np.cumsum(per_case[owners]), (start, stop))
-    before = np.bincount(owners[:first], minlength=len(per_case))
-    return _Window(values[order[first : last + 1]], owners[first : last + 1], before, floor)
+    first, last = np.searchsorted(np.cumsum(per_call[owners]), (centre - reach, centre + reach))
+    before = np.bincount(owners[:first], minlength=len(calls))
+    inside = slice(first, last + 1)
+    return _Window(values[order[inside]], owners[inside], before, calls, imagined)
 
 
 def _quantiles(
-    window: _Window, weights: Floats, target: Floats, imagined: Floats
+    window: _Window, weights: Floats, unseen: Floats, sample: Values
 ) -> tuple[Floats, Floats]:
     """The weighted quantile with the imagined cluster at the floor, and with it at +∞."""
-    left = target - np.einsum("bu,u->b", weights, window.before.astype(np.float64))
+    if sample.by_cluster:
+        weights = weights * (1 / window.calls)
+    imagined = window.imagined * unseen
+    whole, before = (np.einsum("bu,u->b", weights, 1.0 * n) for n in (window.calls, window.before))
+    left = sample.quantile * (whole + imagined) - before
     targets = np.stack([left - imagined, left], axis=1)
     ranks = np.empty(targets.shape, np.int64)
     weighted_ranks(weights, window.owners, targets, ranks)
     low = window.values[np.minimum(ranks[:, 0], len(window.values) - 1)]
-    low[targets[:, 0] <= 0] = window.floor
+    low[targets[:, 0] <= 0] = sample.floor
     return low, np.append(window.values, np.inf)[ranks[:, 1]]

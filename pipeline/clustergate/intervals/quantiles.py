@@ -14,13 +14,14 @@ from clustergate.model.samples import Floats, Integers, Values
 _ROUNDING = 1 - 1e-12
 
 
-def quantile_of(values: Floats, sample: Values) -> float:
+def quantile_of(values: Floats, sample: Values, clusters: Integers | None = None) -> float:
     """The value at rank ⌈qN⌉, or its weighted counterpart when clusters weigh alike."""
-    if sample.clusters is None or not sample.by_cluster:
+    clusters = sample.clusters if clusters is None else clusters
+    if clusters is None or not sample.by_cluster:
         rank = math.ceil(sample.quantile * len(values) * _ROUNDING) - 1
         return float(np.partition(values, rank)[rank])
-    order = np.lexsort((sample.clusters, values))
-    running = np.cumsum(1 / np.bincount(sample.clusters)[sample.clusters[order]])
+    order = np.lexsort((clusters, values))
+    running = np.cumsum(1 / np.bincount(clusters)[clusters[order]])
     return float(values[order[np.searchsorted(running, sample.quantile * running[-1] * _ROUNDING)]])
 
 

@@ -31,17 +31,21 @@ class Sums:
 
 @dataclass(frozen=True, kw_only=True)
 class Values:
-    """Every case's score, for a quantile or a difference of quantiles."""
+    """Every call's score, for a quantile or a difference of quantiles. A time-out's may be +∞."""
 
     values: Floats
     # The baseline's scores on the same cases, when paired.
     baseline: Floats | None = None
-    # Each case's cluster, numbered from 0 without gaps in an order that rows cannot change.
+    # Each call's cluster, numbered from 0 without gaps in an order that rows cannot change.
     # None for an independent suite.
     clusters: Integers | None
+    # The same for `baseline`, where its calls differ from those of `values`. Both number the same
+    # clusters, and every cluster has a call in both.
+    baseline_clusters: Integers | None = None
     quantile: float
     # Whether every cluster weighs alike, rather than every case.
     by_cluster: bool = False
+    # The most of `values` that one cluster could hold, where the policy declares it.
     largest_size: float | None = None
     # The lowest possible score.
     floor: float = -math.inf
@@ -53,6 +57,15 @@ class Values:
     @property
     def paired(self) -> bool:
         return self.baseline is not None
+
+    @property
+    def runs(self) -> list[tuple[Floats, Integers | None]]:
+        """The scores and their clusters: the candidate's, then any baseline's."""
+        own = (self.values, self.clusters)
+        if self.baseline is None:
+            return [own]
+        clusters = self.clusters if self.baseline_clusters is None else self.baseline_clusters
+        return [own, (self.baseline, clusters)]
 
 
 Sample = Sums | Values
