@@ -94,6 +94,8 @@ def _figure(analysis: Analysis, measurement: Measurement) -> MetricResult:
         metric=metric.id,
         scope=str(measurement.scope),
         kind=metric.kind,
+        description=metric.description,
+        unit=metric.unit,
         difference=selection.baseline is not None,
         estimate=measurement.estimate,
         lower=lower,

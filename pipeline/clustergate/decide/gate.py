@@ -56,6 +56,7 @@ def _decision(finding: Finding, policy: Policy) -> Decision:
         blocks=blocks,
         kind=rule.test,
         metric_kind=evidence.metric.kind,
+        unit=evidence.metric.unit,
         direction=rule.direction,
         threshold=rule.threshold,
         passing_range=passing_range(rule).existing(),

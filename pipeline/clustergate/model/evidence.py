@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from clustergate.model.intervals import Interval, Method, Request
-from clustergate.model.results import MetricKind
+from clustergate.model.results import MetricKind, Unit
 from clustergate.model.scopes import Scope
 
 # How missing cases enter an interval. `unstated` leaves them out with nothing to justify it.
@@ -27,6 +27,23 @@ class Metric:
     quantile: float | None = None
     label: str | None = None
     k: int | None = None
+
+    @property
+    def unit(self) -> Unit:
+        shares = ("rate", "pass_all_k", "pass_at_k")
+        return "share" if self.kind in shares else "index" if self.kind == "roc_auc" else "number"
+
+    @property
+    def description(self) -> str:
+        if self.kind == "mean" and self.value_range:
+            return "mean, range {:.12g} to {:.12g}".format(*self.value_range)
+        return {
+            "rate": "pass rate",
+            "mean": "open mean",
+            "roc_auc": "ROC-AUC",
+            "pass_all_k": "pass on all of k",
+            "pass_at_k": "pass at k",
+        }.get(self.kind, self.kind)
 
 
 @dataclass(frozen=True, kw_only=True)

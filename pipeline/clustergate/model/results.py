@@ -10,7 +10,9 @@ from clustergate.model.policy import RuleKind, Weighting
 from clustergate.model.states import Action, Reason, State
 
 SCHEMA_VERSION = 1
-MetricKind = Literal["rate", "mean", "quantile", "roc_auc", "pass_all_k", "pass_at_k"]
+MetricKind = str
+# A share prints as a percentage, and its differences as points. An index runs from 0 to 1 too.
+Unit = Literal["share", "index", "number"]
 Role = Literal["run", "candidate", "baseline"]
 
 
@@ -42,6 +44,9 @@ class MetricResult:
     metric: str
     scope: str
     kind: MetricKind
+    # The kind in words, such as "pass rate" or "mean, range 1 to 10".
+    description: str = ""
+    unit: Unit = "number"
     difference: bool
     estimate: float | None
     # A null bound does not exist. When both are null, `no_interval` says why.
@@ -83,6 +88,7 @@ class Decision:
     blocks: bool
     kind: RuleKind
     metric_kind: MetricKind
+    unit: Unit = "number"
     direction: Literal["min", "max"]
     # The minimum, maximum, failure count or margin, as the policy gives it.
     threshold: float | None
@@ -122,6 +128,7 @@ class ClusterDetail:
 
     metric: str
     kind: MetricKind
+    unit: Unit = "number"
     difference: bool
     group_id: str | None
     size: int
