@@ -224,7 +224,8 @@ class Point:
         ((np.float32(0.5), np.bool_(True), np.arange(2), np.str_("a")), [0.5, True, [0, 1], "a"]),
         (float("nan"), None),
         (10**30, 10**30),
-        ({"label": "a", "raw": ...}, {"label": "a", "raw": "Ellipsis"}),
+        ({"label": "a", "raw": ...}, {"label": "a", "raw": "<not JSON> Ellipsis"}),
+        ({Text("key"): Point(b"a"), 1: {2}}, {"key": {"x": "<not JSON> b'a'"}, "1": [2]}),
     ],
 )
 def test_outputs_are_stored_as_json(output, stored):
@@ -245,7 +246,7 @@ def circular():
 
 
 @pytest.mark.parametrize(
-    "make", [object, circular, lambda: nested(900), lambda: iter("ab"), lambda: "\ud800"]
+    "make", [object, bytearray, circular, lambda: nested(900), lambda: iter("ab"), lambda: "\ud800"]
 )
 def test_an_output_with_no_json_form_is_an_error_of_that_case(make):
     unstorable, fine = outcomes_of(lambda n: n or make(), [0, 1])

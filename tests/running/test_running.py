@@ -1,5 +1,4 @@
 import asyncio
-import json
 import os
 import signal
 import sys
@@ -10,60 +9,25 @@ from pathlib import Path
 
 import polars as pl
 import pytest
+from tests.running.projects import (
+    FLOOR,
+    MATCH,
+    Spy,
+    config_for,
+    counts,
+    figure,
+    judged_by,
+    numbers,
+    run,
+    stored,
+    write_rows,
+)
 
 import clustergate as cg
 from clustergate.analysis.sources import load_run
 from clustergate.cli.app import invoke
 from clustergate.example.files import write_starter
 from clustergate.model.options import Options
-
-MATCH = {"type": "exact_match", "criterion": "right"}
-FLOOR = {"id": "floor", "metric": "right", "min": 0.5}
-
-
-def write_rows(name, rows):
-    Path(name).write_text("".join(f"{json.dumps(row)}\n" for row in rows))
-    return name
-
-
-def numbers(count=6, **more):
-    return [{"id": f"n{n}", "input": n, "expected": n, **more} for n in range(count)]
-
-
-def config_for(system, rows=None, **settings):
-    return {
-        "dataset": write_rows("cases.jsonl", rows or numbers()),
-        "system": system if isinstance(system, dict) else {"callable": system},
-        "evaluators": [MATCH],
-    } | settings
-
-
-def judged_by(function, **settings):
-    return [{"type": "callable", "criterion": "judged", "callable": function} | settings]
-
-
-def figure(result, metric="right"):
-    return next(row for row in result.to_dict()["metrics"] if row["metric"] == metric)
-
-
-def counts(result, metric="right"):
-    row = figure(result, metric)
-    return row["passes"], row["observed"], row["missing"], row["excluded"]
-
-
-def stored(column):
-    return load_run("latest", Options()).cases.sort("id")[column].to_list()
-
-
-class Spy:
-    """Returns its input, and remembers it."""
-
-    def __init__(self):
-        self.inputs = []
-
-    def __call__(self, value):
-        self.inputs.append(value)
-        return value
 
 
 def test_init_then_run_prints_the_grouped_row_and_the_candidate_passes(capsys):
@@ -89,7 +53,7 @@ def test_the_stored_run_gates_alike_and_paths_follow_the_configuration():
 
 
 def test_without_a_policy_nothing_is_decided_and_the_result_says_so():
-    result = cg.run(config_for(Spy()))
+    result = run(config_for(Spy()))
     assert (result.exit_code, result.to_dict()["action"]) == (0, None)
     assert "nothing was decided" in result.notes[-1]
 
@@ -99,7 +63,7 @@ def test_each_case_is_observed_missing_or_excluded():
         return {0: {"label": 0}, 1: {"label": 9}, 2: {"other": 2}, 3: None, 5: {"label": 5}}[number]
 
     rows = [*numbers(5), {"id": "n5", "input": 5}]
-    result = cg.run(config_for(system, rows, evaluators=[MATCH | {"field": "label"}]))
+    result = run(config_for(system, rows, evaluators=[MATCH | {"field": "label"}]))
     assert counts(result) == (1, 4, 1, 1)
     assert stored("error") == [None] * 4 + ["KeyError: 4", None]
     assert [latency is None for latency in stored("latency_ms")] == [False] * 4 + [True, False]
@@ -107,11 +71,11 @@ def test_each_case_is_observed_missing_or_excluded():
 
 def test_the_time_out_bounds_latency_unless_the_user_declares_it():
     system = {"callable": lambda n: time.sleep(0.6 * (n == 0)) or n, "timeout_s": 0.3}
-    result = cg.run(config_for(system))
+    result = run(config_for(system))
     assert counts(result) == (5, 5, 1, 0)
     assert figure(result, "latency_ms")["value_range"] == [0, 300]
     declared = [{"id": "latency_ms", "type": "mean", "range": [0, 999]}]
-    result = cg.run(config_for(system, numbers()[1:], metrics=declared))
+    result = run(config_for(system, numbers()[1:], metrics=declared))
     assert figure(result, "latency_ms")["value_range"] == [0, 999]
 
 
@@ -123,14 +87,14 @@ def test_replicates_are_separate_calls_of_one_case():
         return number if number or calls.count(0) == 1 else -1
 
     metrics = [{"id": "always", "type": "pass_all_k", "source": "right", "k": 3}]
-    result = cg.run(config_for(flaky, numbers(2), replicates=3, concurrency=1, metrics=metrics))
+    result = run(config_for(flaky, numbers(2), replicates=3, concurrency=1, metrics=metrics))
     assert sorted(calls) == [0, 0, 0, 1, 1, 1]
     assert (figure(result)["observed"], figure(result)["estimate"]) == (2, pytest.approx(2 / 3))
     assert figure(result, "always")["estimate"] == 0.5
 
 
 def test_failures_show_the_inputs_and_outputs_of_the_run():
-    result = cg.run(config_for(lambda n: {"said": n}, numbers(1)), failures=True)
+    result = run(config_for(lambda n: {"said": n}, numbers(1)), failures=True)
     case = result.to_dict()["failures"][0]["cases"][0]
     assert (case["input"], case["expected"], case["output"]) == (0, 0, {"said": 0})
 
@@ -138,7 +102,7 @@ def test_failures_show_the_inputs_and_outputs_of_the_run():
 def test_ranking_scores_are_bounded_means():
     rows = [{"id": n, "input": n, "expected": ["a"] * n} for n in range(2)]
     evaluators = [{"type": "mrr", "k": 2}]
-    row = figure(cg.run(config_for(lambda _: ["x", "a"], rows, evaluators=evaluators)), "mrr_at_2")
+    row = figure(run(config_for(lambda _: ["x", "a"], rows, evaluators=evaluators)), "mrr_at_2")
     assert (row["estimate"], row["kind"], row["value_range"]) == (0.5, "mean", [0, 1])
     assert (row["observed"], row["excluded"]) == (1, 1)
 
@@ -150,7 +114,7 @@ def test_a_judge_that_raises_hangs_or_gives_no_score_loses_only_its_own_score():
         await asyncio.sleep(60 * (input == 2))
         return {0: 7.5, 3: "great", 4: None, 5: "3"}[output]
 
-    result = cg.run(config_for(Spy(), evaluators=[MATCH, *judged_by(judge, timeout_s=0.3)]))
+    result = run(config_for(Spy(), evaluators=[MATCH, *judged_by(judge, timeout_s=0.3)]))
     assert counts(result) == (6, 6, 0, 0)
     assert stored("judged") == [7.5, None, None, None, None, 3]
     assert stored("error")[1:4] == [
@@ -163,14 +127,14 @@ def test_a_judge_that_raises_hangs_or_gives_no_score_loses_only_its_own_score():
 def test_a_judge_is_called_only_where_it_has_what_it_requires():
     rows = [*numbers(2), {"id": "n2", "input": 2}]
     strict = judged_by(lambda output, expected: output == expected)
-    assert counts(cg.run(config_for(lambda n: n // n, rows, evaluators=strict)), "judged") == (
+    assert counts(run(config_for(lambda n: n // n, rows, evaluators=strict)), "judged") == (
         1,
         1,
         1,
         1,
     )
     lenient = judged_by(lambda output, expected=None: expected is None)
-    assert counts(cg.run(config_for(Spy(), rows, evaluators=lenient)), "judged") == (1, 3, 0, 0)
+    assert counts(run(config_for(Spy(), rows, evaluators=lenient)), "judged") == (1, 3, 0, 0)
 
 
 def test_rules_of_any_kind_may_name_a_judge_whose_scores_are_not_known_yet():
@@ -187,7 +151,7 @@ def test_rules_of_any_kind_may_name_a_judge_whose_scores_are_not_known_yet():
             {"id": "auc", "metric": "auc", "min": 0.5},
         ],
     }
-    decisions = cg.run(config | {"evaluators": evaluators}, policy).to_dict()["decisions"]
+    decisions = run(config | {"evaluators": evaluators}, policy).to_dict()["decisions"]
     assert [decision["estimate"] for decision in decisions] == pytest.approx([1, 2.5, 1])
     assert decisions[0]["state"] == "FAIL"
 
@@ -195,7 +159,7 @@ def test_rules_of_any_kind_may_name_a_judge_whose_scores_are_not_known_yet():
 def test_an_error_that_only_the_scores_reveal_names_the_stored_run():
     config = config_for(Spy(), evaluators=judged_by(lambda output: output))
     with pytest.raises(cg.InputError, match=r"outside its declared range.*clustergate gate run_"):
-        cg.run(config, range="judged=0:2")
+        run(config, range="judged=0:2")
     assert figure(cg.summarize("latest"), "judged")["estimate"] == 2.5
 
 
@@ -208,7 +172,7 @@ def test_recorded_answers_bring_their_own_columns_and_their_gaps_are_missing():
         {"id": "stray", "output": 1, "cost": 100},
     ]
     system = {"recorded": write_rows("answers.jsonl", answers)}
-    result = cg.run(config_for(system, numbers(5, cost=50, group_id="g")))
+    result = run(config_for(system, numbers(5, cost=50, group_id="g")))
     assert counts(result) == (1, 2, 3, 0)
     assert (figure(result, "cost")["estimate"], figure(result)["clusters"]) == (3, 1)
     assert stored("error") == [None, None, "refused", "no output was recorded", "never ran"]
@@ -217,7 +181,7 @@ def test_recorded_answers_bring_their_own_columns_and_their_gaps_are_missing():
 
 def test_recorded_replicates_and_groups_are_kept():
     answers = [{"id": "n0", "trial": t, "output": t, "group_id": "g"} for t in range(2)]
-    result = cg.run(config_for({"recorded": write_rows("answers.jsonl", answers)}, numbers(2)))
+    result = run(config_for({"recorded": write_rows("answers.jsonl", answers)}, numbers(2)))
     row = figure(result)
     assert (row["estimate"], row["observed"], row["missing"], row["clusters"]) == (0.5, 1, 1, 1)
 
@@ -237,12 +201,12 @@ def test_recorded_replicates_and_groups_are_kept():
 )
 def test_unusable_recorded_answers_are_refused(answers, settings, message):
     with pytest.raises(cg.InputError, match=message):
-        cg.run(config_for({"recorded": write_rows("answers.jsonl", answers)}, **settings))
+        run(config_for({"recorded": write_rows("answers.jsonl", answers)}, **settings))
 
 
 def test_old_results_in_the_dataset_never_stand_for_new_ones():
     rows = numbers(right=True, output=0, error="old", latency_ms=1e6)
-    assert counts(cg.run(config_for(lambda _: 1 / 0, rows))) == (0, 0, 6, 0)
+    assert counts(run(config_for(lambda _: 1 / 0, rows))) == (0, 0, 6, 0)
     assert stored("latency_ms") == [None] * 6
     assert load_run("latest", Options()).payloads(None)["output"].is_null().all()
 
@@ -250,7 +214,7 @@ def test_old_results_in_the_dataset_never_stand_for_new_ones():
 def test_a_spreadsheet_is_a_dataset_under_the_configured_columns():
     Path("cases.csv").write_text("q,chat,input,expected,topic\n007,a,two,4,x\n7,a,six,12,y\n")
     config = config_for(lambda word: {"two": 4, "six": "12"}[word], dataset="cases.csv")
-    result = cg.run(config | {"columns": {"id": "q", "group": "chat"}, "slices": ["topic"]})
+    result = run(config | {"columns": {"id": "q", "group": "chat"}, "slices": ["topic"]})
     assert (counts(result), figure(result)["clusters"]) == ((2, 2, 0, 0), 1)
     assert "slice/topic=y" in [row["scope"] for row in result.to_dict()["metrics"]]
 
@@ -290,7 +254,7 @@ def policy_of(rule=FLOOR, **settings):
 def test_mistakes_are_refused_before_any_call_and_store_nothing(settings, arguments, message):
     spy = Spy()
     with pytest.raises((cg.InputError, cg.ConfigurationError), match=message):
-        cg.run(config_for(spy, numbers(old_score=1), **settings), **arguments)
+        run(config_for(spy, numbers(old_score=1), **settings), **arguments)
     assert not spy.inputs
     assert not Path(".clustergate").exists()
 
@@ -306,13 +270,13 @@ def test_mistakes_are_refused_before_any_call_and_store_nothing(settings, argume
 )
 def test_an_unusable_dataset_is_refused(rows, message):
     with pytest.raises(cg.InputError, match=message):
-        cg.run(config_for(Spy(), rows))
+        run(config_for(Spy(), rows))
 
 
 def test_a_baseline_with_other_groups_is_refused_before_any_call():
     spy, baseline = Spy(), pl.DataFrame({"id": ["n0"], "group_id": ["old"], "right": [True]})
     with pytest.raises(cg.InputError, match="same groups"):
-        cg.run(config_for(spy, numbers(group_id="new")), baseline=baseline)
+        run(config_for(spy, numbers(group_id="new")), baseline=baseline)
     assert not spy.inputs
 
 
@@ -331,17 +295,17 @@ def test_it_runs_inside_an_event_loop_and_off_the_main_thread(system):
     config = config_for(system)
 
     async def notebook_cell():
-        return cg.run(config)
+        return run(config)
 
     with ThreadPoolExecutor() as threads:
-        results = [asyncio.run(notebook_cell()), threads.submit(cg.run, config).result()]
+        results = [asyncio.run(notebook_cell()), threads.submit(run, config).result()]
     assert [counts(result) for result in results] == [(6, 6, 0, 0)] * 2
 
 
 def test_progress_counts_the_calls_of_the_system_and_of_judges():
     seen = []
     config = config_for(Spy(), evaluators=judged_by(lambda output: True))
-    cg.run(config, progress=lambda *counts: seen.append(counts))
+    run(config, progress=lambda *counts: seen.append(counts))
     assert (6, 12) in seen
     assert seen[-1] == (12, 12)
     assert seen == sorted(seen)
@@ -363,7 +327,7 @@ class Interrupter(Spy):
 
     def interrupt(self, config, **arguments):
         with pytest.raises(cg.UnfinishedRunError, match="--resume run_"):
-            cg.run(config, **arguments)
+            run(config, **arguments)
         self.released.set()
 
 
@@ -375,7 +339,7 @@ def test_a_resumed_run_repeats_no_finished_call_and_keeps_its_errors(number):
     assert signal.getsignal(number) is handler
     with pytest.raises(cg.UnfinishedRunError):
         cg.summarize("latest")
-    result = cg.run(config | {"concurrency": 4}, resume="latest")
+    result = run(config | {"concurrency": 4}, resume="latest")
     assert sorted(system.inputs) == [0, 1, 2, 3, 3, 4, 5]
     assert counts(result) == (5, 5, 1, 0)
     assert cg.runs()["run_id"].to_list() == [result.to_dict()["run_id"]]
@@ -385,22 +349,22 @@ def test_a_judges_calls_are_kept_too():
     system, judge = Spy(), Interrupter()
     config = config_for(system, concurrency=1, evaluators=judged_by(judge))
     judge.interrupt(config)
-    cg.run(config, resume="latest")
+    run(config, resume="latest")
     assert (len(system.inputs), sorted(judge.inputs)) == (6, [0, 1, 2, 3, 3, 4, 5])
     assert stored("judged") == [0, None, 2, 3, 4, 5]
 
 
 def test_resuming_needs_the_same_suite_and_configuration_and_keeps_its_baseline():
-    before = cg.run(config_for(Spy())).to_dict()["run_id"]
+    before = run(config_for(Spy())).to_dict()["run_id"]
     system = Interrupter()
     config = config_for(system, concurrency=1)
     system.interrupt(config, baseline="latest")
     with pytest.raises(cg.InputError, match="configuration has changed"):
-        cg.run(config | {"evaluators": [MATCH | {"ignore_case": True}]}, resume="latest")
+        run(config | {"evaluators": [MATCH | {"ignore_case": True}]}, resume="latest")
     write_rows("cases.jsonl", [row | {"input": 0} for row in numbers()])
     with pytest.raises(cg.InputError, match="suite has changed"):
-        cg.run(config, resume="latest")
+        run(config, resume="latest")
     write_rows("cases.jsonl", reversed(numbers()))
-    result = cg.run(config, resume="latest", baseline="latest")
+    result = run(config, resume="latest", baseline="latest")
     assert result.to_dict()["baseline_run_id"] == before
     assert stored("right") == [True, None, True, True, True, True]

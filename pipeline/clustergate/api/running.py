@@ -17,6 +17,7 @@ def run(
     baseline: Any = None,
     resume: str | None = None,
     *,
+    no_policy: bool = False,
     progress: Callable[[int, int], None] | None = None,
     **options: Unpack[Keywords],
 ) -> Result:
@@ -25,18 +26,19 @@ def run(
     Args:
         config: A path, or a dict in which a `callable` may be the function itself.
         policy: A path, a dict or a `Policy`. By default `release.yaml`, beside the configuration
-            or in the current folder; without one, nothing is decided.
+            or in the current folder.
         baseline: A source to compare with. `"latest"` is the run before this one.
         resume: An unfinished run. Its stored calls are not made again.
+        no_policy: Run and store without deciding.
         progress: Called with the number of calls done, and their total.
         **options: As on the command line.
 
     Raises:
-        ConfigurationError: The configuration or the policy is invalid. No call was made.
+        ConfigurationError: The configuration or the policy is absent or invalid. No call was made.
         InputError: The dataset or the baseline cannot be read. No call was made.
         UnfinishedRunError: Ctrl-C or SIGTERM came. The finished calls are stored.
     """
-    project = load_project(config, policy)
+    project = load_project(config, policy, no_policy)
     parsed = with_policy(Options.parse(**options), project.policy)
     check_request(None, baseline, project.policy, parsed)
     from clustergate.running.runner import run_project

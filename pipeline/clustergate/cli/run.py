@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 _CONFIG = Option("--config", metavar="FILE", help="The dataset, system and evaluators, in YAML.")
 _POLICY = Option("--policy", metavar="FILE", help="The release policy. Default: release.yaml.")
+_NO_POLICY = Option("--no-policy", help="Run and store without deciding.")
 _BASELINE = Option(
     "--baseline", metavar="SOURCE", help="Compare with this. `latest` is the run before this one."
 )
@@ -26,6 +27,7 @@ def run(
     output: Output,
     config: Annotated[str, _CONFIG] = "clustergate.yaml",
     policy: Annotated[str | None, _POLICY] = None,
+    no_policy: Annotated[bool, _NO_POLICY] = False,
     baseline: Annotated[str | None, _BASELINE] = None,
     resume: Annotated[str | None, _RESUME] = None,
     **keywords: "Unpack[Keywords]",
@@ -40,5 +42,7 @@ def run(
     from clustergate.api import running
 
     with output.progress("Calls") as advance:
-        result = running.run(config, policy, baseline, resume, progress=advance, **keywords)
+        result = running.run(
+            config, policy, baseline, resume, no_policy=no_policy, progress=advance, **keywords
+        )
     return output.publish(result)

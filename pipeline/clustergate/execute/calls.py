@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from clustergate.execute.board import TICK_SECONDS, Board, Outcome
+from clustergate.execute.outputs import guarded
 from clustergate.execute.tasks import Tasks
 from clustergate.execute.threads import Threads
 from clustergate.model.cases import ERROR
@@ -25,7 +26,8 @@ def call_each(
 
     Yields the calls that have just ended, many times a second. Closing it stops the work.
     """
-    board = Board((lambda given: function(**given)) if by_name else function, arguments, timeout)
+    make = (lambda given: function(**guarded(given))) if by_name else function
+    board = Board(make, arguments, timeout)
     is_async = iscoroutinefunction(function) or iscoroutinefunction(type(function).__call__)
     left = len(arguments)
     workers = (Tasks if is_async else Threads)(board, min(concurrency, left))

@@ -42,6 +42,16 @@ def importing_from(folder: Path) -> Iterator[None]:
         _project_modules.update(name for name in added if _is_from(name, folder))
 
 
+def imported_files(folder: Path) -> list[str]:
+    """The source files, relative to `folder`, of the modules that were imported from it."""
+    place, names = folder.resolve(), list(sys.modules)
+    present = {path.stem for path in place.iterdir()}
+    own = {name for name in present.intersection(names) if _is_from(name, folder)}
+    modules = (sys.modules[name] for name in names if name.partition(".")[0] in own)
+    files = filter(None, (getattr(module, "__file__", None) for module in modules))
+    return sorted(os.path.relpath(file, place) for file in files)
+
+
 def load_system(target: str | Function, folder: Path, where: str) -> Function:
     """The system's function, which must take one argument. `where` begins any message."""
     function = _load(target, folder, where)

@@ -1,13 +1,43 @@
-"""What a call returned or raised, as text that can be stored."""
+"""What a call returned or raised, as text that can be stored, and the way back."""
 
+from decimal import Decimal
 from traceback import format_exception_only
-from typing import Any
+from typing import Any, NoReturn
 
 import msgspec
+
+from clustergate.model.config import NOT_JSON
 
 _LONGEST_ERROR = 1000
 # Scoring and reports walk an output by recursion.
 _DEEPEST = 100
+_SCALARS = {str, int, float, bool, type(None), Decimal}
+# msgspec would write these in Base64, in which no check could find a word.
+_BINARY = (bytes, bytearray, memoryview)
+_ENCODER = msgspec.json.Encoder(decimal_format="number")
+
+
+def output_json(output: Any) -> bytes:
+    """The output as JSON. A stray object inside it costs only its own place."""
+    plain = _plain(output.decode() if isinstance(output, bytes) else output, 0)
+    if isinstance(plain, str) and plain.startswith(NOT_JSON):
+        raise TypeError(f"the output is of type {type(output).__name__}, which is not JSON")
+    return _ENCODER.encode(plain)
+
+
+def _plain(value: Any, depth: int) -> Any:
+    if depth >= _DEEPEST:
+        raise ValueError(f"the output is nested more than {_DEEPEST} levels deep")
+    if type(value) in _SCALARS:
+        return value
+    if isinstance(value, dict):
+        return {_plain(key, depth): _plain(item, depth + 1) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item, depth + 1) for item in value]
+    if isinstance(value, _BINARY):
+        return NOT_JSON + repr(value)
+    built = msgspec.to_builtins(value, builtin_types=(*_BINARY, Decimal), enc_hook=_converted)
+    return _plain(built, depth)
 
 
 def _converted(value: Any) -> Any:
@@ -15,43 +45,25 @@ def _converted(value: Any) -> Any:
     for method in ("model_dump", "tolist"):
         if hasattr(value, method):
             return getattr(value, method)()
-    if isinstance(value, str):
-        return str.__str__(value)
-    raise TypeError(f"the output is of type {type(value).__name__}, which is not JSON")
+    return str.__str__(value) if isinstance(value, str) else NOT_JSON + repr(value)
 
 
-def _converted_or_described(value: Any) -> Any:
-    try:
-        return _converted(value)
-    except TypeError:
-        return repr(value)
+class NotJSON:
+    """What a judge gets for a stray object. Its `repr` might be judged harmless, so use raises."""
+
+    def _refuse(self, *_: object) -> NoReturn:
+        raise TypeError("that part of the output is not JSON. Have the system return it as text.")
+
+    __repr__ = __eq__ = __bool__ = __len__ = __iter__ = _refuse
 
 
-_STRICT = msgspec.json.Encoder(enc_hook=_converted, decimal_format="number")
-_LENIENT = msgspec.json.Encoder(enc_hook=_converted_or_described, decimal_format="number")
-
-
-def output_json(output: Any) -> bytes:
-    """The output as JSON. A stray object inside it costs only its own place, as its `repr`."""
-    if isinstance(output, bytes):
-        output = output.decode()
-    text = (_LENIENT if isinstance(output, dict | list | tuple) else _STRICT).encode(output)
-    if len(text) > 2 * _DEEPEST and text.count(b"[") + text.count(b"{") > _DEEPEST:
-        _refuse_deep_nesting(msgspec.json.decode(text))
-    return text
-
-
-def _refuse_deep_nesting(value: Any) -> None:
-    level = [value]
-    for _ in range(_DEEPEST):
-        level = [
-            item
-            for parent in level
-            if isinstance(parent, dict | list)
-            for item in (parent.values() if isinstance(parent, dict) else parent)
-        ]
-    if level:
-        raise ValueError(f"the output is nested more than {_DEEPEST} levels deep")
+def guarded(value: Any) -> Any:
+    """Decoded JSON, with a `NotJSON` in the place of each stray object."""
+    if isinstance(value, dict):
+        return {key: guarded(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [guarded(item) for item in value]
+    return NotJSON() if isinstance(value, str) and value.startswith(NOT_JSON) else value
 
 
 def error_text(error: BaseException) -> str:

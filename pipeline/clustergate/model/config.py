@@ -11,6 +11,8 @@ from clustergate.model.errors import quoted
 from clustergate.model.names import fold
 
 LATENCY = "latency_ms"
+# Begins the text that an output holds in place of an object with no JSON form.
+NOT_JSON = "<not JSON> "
 RankingMeasure = Literal["hit_rate", "recall", "mrr", "ndcg", "map"]
 _RESERVED = (
     *("id", "case_id", "group_id", "cluster_id", "replicate", "time_order", "error"),
@@ -38,7 +40,7 @@ class System(Document):
         default=None, description="module:function. It takes a case's input and returns its output."
     )
     recorded: Name | None = Field(default=None, description="A file of `id` and `output`.")
-    timeout_s: Seconds | None = Field(default=None, description="A slower call is missing.")
+    timeout_s: Seconds | None = Field(default=None, description="A slower call is given up.")
 
     @model_validator(mode="after")
     def _check_one_source(self) -> Self:

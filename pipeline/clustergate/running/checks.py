@@ -1,7 +1,7 @@
 """What `run` refuses before its first call, since calls cost money."""
 
-import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
 from clustergate.analysis.analysis import Analysis
@@ -18,6 +18,9 @@ from clustergate.running.dataset import Suite
 from clustergate.running.project import Project
 from clustergate.score.text import pattern_fault
 from clustergate.store.journal import Journal
+from clustergate.store.records import checksum
+
+_CODE = "code in "
 
 
 def check_settings(project: Project, options: Options) -> None:
@@ -74,12 +77,20 @@ def fingerprint(suite: Suite, config: Config) -> dict[str, str]:
     rows = suite.run.cases.hstack(suite.payloads.drop(suite.keys.columns))
     return {
         "suite": case_digest(rows),
-        "configuration": f"sha256:{hashlib.sha256(settings.encode()).hexdigest()}",
+        "configuration": checksum(settings.encode()),
     }
 
 
-def check_unchanged(journal: Journal, digests: Mapping[str, str]) -> None:
-    for what, digest in digests.items():
+def code_fingerprint(folder: Path, files: Iterable[str]) -> dict[str, str]:
+    paths = {_CODE + file: folder / file for file in files}
+    return {
+        key: checksum(path.read_bytes()) if path.is_file() else "" for key, path in paths.items()
+    }
+
+
+def check_unchanged(journal: Journal, digests: Mapping[str, str], folder: Path) -> None:
+    files = (key.removeprefix(_CODE) for key in journal.fingerprint if key.startswith(_CODE))
+    for what, digest in {**digests, **code_fingerprint(folder, files)}.items():
         if journal.fingerprint.get(what) != digest:
             raise InputError(
                 f"The {what} has changed since {journal.run_id} began, so its calls cannot be "

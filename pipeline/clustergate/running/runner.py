@@ -5,7 +5,7 @@ from typing import Any
 
 from clustergate.analysis.analysis import Analysis
 from clustergate.analysis.sources import load_run
-from clustergate.execute.importing import importing_from
+from clustergate.execute.importing import imported_files, importing_from
 from clustergate.model.cases import Run
 from clustergate.model.errors import ConfigurationError, InputError
 from clustergate.model.options import Options
@@ -13,11 +13,11 @@ from clustergate.running import checks
 from clustergate.running.calls import Progress
 from clustergate.running.dataset import read_suite
 from clustergate.running.job import Job
-from clustergate.running.project import DEFAULT_POLICY, Project
+from clustergate.running.project import Project
 from clustergate.store.journal import Journal
 from clustergate.store.runs import open_store
 
-_NO_POLICY = f"There is no {DEFAULT_POLICY}, so nothing was decided. Name a policy with --policy."
+_NO_POLICY = "The run is stored, and nothing was decided. Decide on it with `clustergate gate`."
 
 
 def run_project(
@@ -30,13 +30,14 @@ def run_project(
     store, digests = open_store(options.store), checks.fingerprint(suite, project.config)
     journal = None if resume is None else store.reopen(resume)
     if journal:
-        checks.check_unchanged(journal, digests)
+        checks.check_unchanged(journal, digests, project.folder)
     compared = _load_baseline(baseline, journal, options)
     if compared and compared.run_id:
         digests[_baseline_key(compared.source)] = compared.run_id
     with importing_from(project.folder):
         job = Job(project, suite)
         checks.check_fit(project, job.rehearse(), compared, options)
+        digests |= checks.code_fingerprint(project.folder, imported_files(project.folder))
         journal = journal or store.begin(project.config.system.name, digests)
         scored = job.perform(journal, progress)
     stored = journal.finish(scored)

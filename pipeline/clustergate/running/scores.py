@@ -54,24 +54,25 @@ def scored_run(
 ) -> Run:
     """`verdicts` holds each judge's calls, row for row."""
     outputs, unanswered = decoded(suite.payloads["output"]), suite.payloads["output"].is_null()
-    columns, errors = [], [suite.run.cases[ERROR]]
+    columns, errors = [], []
     for evaluator in config.evaluators:
         name = evaluator.column
         excluded = is_excluded(labels[name])
         if isinstance(evaluator, Judge):
             values, faults = read_verdicts(verdicts[name])
-            errors.append(f"{name}: " + faults)
+            errors.append(f"{name}: " + _one_part(faults))
         else:
             values = score(evaluator, outputs, labels[name]).set(unanswered | excluded, None)
         columns.append(values.alias(name))
         if excluded.any():
             columns.append(excluded.alias(excluded_column(name)))
-    error = pl.select(pl.concat_str(errors, separator="; ", ignore_nulls=True)).to_series()
     cases = suite.run.cases.drop(ERROR).hstack(columns)
+    metrics = {fold(spec.id): spec for spec in (*suite.run.metrics, *_metrics(config))}
+    errors.insert(0, _unlike_an_evaluators(suite.run.cases[ERROR], [*cases.columns, *metrics]))
+    error = pl.select(pl.concat_str(errors, separator="; ", ignore_nulls=True)).to_series()
     if (error != "").any():
         cases = cases.with_columns(error.replace("", None).alias(ERROR))
     payloads = suite.payloads
-    metrics = {fold(spec.id): spec for spec in (*suite.run.metrics, *_metrics(config))}
     return replace(
         suite.run,
         cases=cases,
@@ -81,10 +82,24 @@ def scored_run(
     )
 
 
+def _one_part(errors: pl.Series) -> pl.Series:
+    """A row's errors are joined by semicolons, so none may hold one."""
+    return errors.str.replace_all("; ", ", ", literal=True)
+
+
+def _unlike_an_evaluators(errors: pl.Series, names: list[str]) -> pl.Series:
+    """`NAME: message` spoils only that score, but the system's error must spoil the row."""
+    errors = _one_part(errors)
+    starts = tuple(fold(name).partition(".")[0] + mark for name in names for mark in ":.")
+    alike = [error for error in errors.drop_nulls().unique() if fold(error).startswith(starts)]
+    return errors.replace({error: f"the system failed with {error}" for error in alike})
+
+
 def _metrics(config: Config) -> Iterator[MetricSpec]:
     """The user's own declarations come last, so that they win."""
     yield from map(declared_metric, config.evaluators)
     if config.system.callable:
         longest = config.system.timeout_s
-        yield MetricSpec(id=LATENCY, type="mean", range=(0, longest * 1000) if longest else None)
+        ends = (0, longest * 1000) if longest else None
+        yield MetricSpec(id=LATENCY, type="mean", range=ends, direction="max")
     yield from config.metrics

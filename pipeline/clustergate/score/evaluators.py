@@ -9,7 +9,7 @@ from clustergate.model.config import Contains, Evaluator, ExactMatch, Judge, Ran
 from clustergate.model.declarations import MetricSpec
 from clustergate.model.errors import InputError, quoted
 from clustergate.score import retrieval, text
-from clustergate.score.fields import Cell, field_of
+from clustergate.score.fields import NULL, Cell, field_of
 from clustergate.score.ranking import ranking_metric
 
 BuiltIn = ExactMatch | Contains | Regex | Ranking
@@ -29,13 +29,15 @@ def read_labels(
         return [evaluator.pattern] * len(expected)
     if isinstance(evaluator, Contains) and evaluator.text:
         return [[evaluator.text]] * len(expected)
-    labels = [_label(evaluator, value) for value in expected]
+    labels = [None if value is None else _label(evaluator, value) for value in expected]
     if isinstance(evaluator, ExactMatch):
         return labels
+    if isinstance(evaluator, Ranking) or evaluator.negate:  # Null lists nothing to find or avoid.
+        labels = [None if label is NULL else label for label in labels]
     read = retrieval.relevance_grades if isinstance(evaluator, Ranking) else text.wanted_texts
     for row, label in enumerate(labels):
         try:
-            labels[row] = None if label is None else read(label)
+            labels[row] = label if label is None or label is NULL else read(label)
         except ValueError as needed:
             raise InputError(
                 f"{place(row)}: the evaluator {quoted(evaluator.column)} needs {needed}, but "

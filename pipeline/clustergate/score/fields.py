@@ -1,9 +1,13 @@
-"""Parts of a case's JSON. None stands for what is absent, as well as for null."""
+"""Parts of a case's JSON. None stands for what is absent, and `NULL` for a part that is null."""
 
 from typing import Any
 
 import msgspec
 import polars as pl
+
+from clustergate.model.config import NOT_JSON
+
+NULL = object()
 
 
 class Cell(str):
@@ -24,9 +28,9 @@ def decoded(texts: pl.Series) -> list[Any]:
 def field_of(value: Any, path: str | None) -> Any:
     """What a dotted path such as `choices.0.text` leads to. A key may itself hold dots."""
     if path is None:
-        return value
+        return NULL if value is None else value
     if isinstance(value, dict) and path in value:
-        return value[path]
+        return field_of(value[path], None)
     step, _, rest = path.partition(".")
     if isinstance(value, dict) and step in value:
         return field_of(value[step], rest)
@@ -35,11 +39,17 @@ def field_of(value: Any, path: str | None) -> Any:
     return None
 
 
-def text_of(value: Any) -> str | None:
-    """Text as it is. Of a list or an object, the values, a line each: keys are not an answer."""
-    if value is None or isinstance(value, str):
-        return value
+def text_of(value: Any, whole: bool = False) -> str | None:
+    """Text as it is. Of a list or an object, the values, a line each: keys are not an answer.
+
+    A stray object has no text, and could hide any. So with `whole`, neither has what holds it.
+    """
+    if value is None or value is NULL:
+        return None
+    if isinstance(value, str):
+        return None if value.startswith(NOT_JSON) else value
     if isinstance(value, dict | list):
-        parts = map(text_of, value.values() if isinstance(value, dict) else value)
-        return "\n".join(filter(None, parts))
+        items = value.values() if isinstance(value, dict) else value
+        parts = [text_of(item, whole) for item in items if item is not None]
+        return None if whole and None in parts else "\n".join(filter(None, parts))
     return msgspec.json.encode(value).decode()

@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from clustergate.model.config import Contains, ExactMatch, Regex
-from clustergate.score.fields import Cell, text_of
+from clustergate.score.fields import NULL, Cell, text_of
 
 
 def exact_match(evaluator: ExactMatch, answers: Sequence[Any], labels: Sequence[Any]) -> pl.Series:
@@ -37,24 +37,26 @@ def wanted_texts(label: Any) -> list[str] | None:
     return [text for text in map(text_of, items) if text] or None
 
 
-def contains(
-    evaluator: Contains, answers: Sequence[Any], labels: Sequence[list[str] | None]
-) -> pl.Series:
+def contains(evaluator: Contains, answers: Sequence[Any], labels: Sequence[Any]) -> pl.Series:
     fold = str.casefold if evaluator.ignore_case else str
 
-    def passes(text: str | None, wanted: list[str] | None) -> bool:
+    def passes(answer: Any, wanted: Any) -> bool:
+        if wanted is NULL:
+            return answer is NULL
+        text = text_of(answer, whole=evaluator.negate)
         if text is None or wanted is None:
             return False
         text = fold(text)
         found = [fold(part) in text for part in wanted]
         return not any(found) if evaluator.negate else all(found)
 
-    return pl.Series(map(passes, map(text_of, answers), labels))
+    return pl.Series(map(passes, answers, labels))
 
 
 def regex(evaluator: Regex, answers: Sequence[Any]) -> pl.Series:
+    texts = [text_of(answer, whole=evaluator.negate) for answer in answers]
     # Unlike Python's, this engine takes linear time, so no output can stall the run.
-    found = pl.Series(map(text_of, answers), dtype=pl.String).str.contains(evaluator.pattern)
+    found = pl.Series(texts, dtype=pl.String).str.contains(evaluator.pattern)
     return (found != evaluator.negate).fill_null(False)
 
 
