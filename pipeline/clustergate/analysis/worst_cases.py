@@ -126,6 +126,7 @@ def _worst_of(analysis: Analysis, metric: Metric) -> Iterator[ClusterDetail]:
         yield ClusterDetail(
             metric=metric.id,
             kind="mean" if metric.kind == "quantile" else metric.kind,
+            unit=metric.unit,
             difference=selection.baseline is not None,
             group_id=None if suite.groups is None else suite.groups[rows[0]],
             size=int((clusters == cluster).sum()),

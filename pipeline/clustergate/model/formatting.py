@@ -2,29 +2,27 @@
 
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
 
-from clustergate.model.results import MetricKind
-
-_SHARES = ("rate", "pass_all_k", "pass_at_k")
+_SHARES = ("share", "rate", "pass_all_k", "pass_at_k")
 _SIGNIFICANT_DIGITS = 4
 _WIDE = Context(prec=400)
 
 
-def is_share(kind: MetricKind) -> bool:
+def is_share(unit: str) -> bool:
     """Whether the metric prints as a percentage, and its differences as points."""
-    return kind in _SHARES
+    return unit in _SHARES
 
 
-def format_value(value: float | None, kind: MetricKind, difference: bool = False) -> str:
+def format_value(value: float | None, unit: str, difference: bool = False) -> str:
     """`83.3%`, `+16.7 points` or `6.191`."""
     if value is None:
         return "n/a"
-    text = _number(value, kind, difference, ROUND_HALF_EVEN)
-    return f"{text} points" if difference and is_share(kind) else text
+    text = _number(value, unit, difference, ROUND_HALF_EVEN)
+    return f"{text} points" if difference and is_share(unit) else text
 
 
-def format_threshold(value: float, kind: MetricKind, difference: bool = False) -> str:
+def format_threshold(value: float, unit: str, difference: bool = False) -> str:
     """Like `format_value`, but with every digit that the policy gave and no plus sign."""
-    if not is_share(kind):
+    if not is_share(unit):
         return f"{value:.12g}"
     number = f"{value * 100:.12g}"
     return (number if "." in number or "e" in number else f"{number}.0") + (
@@ -33,11 +31,11 @@ def format_threshold(value: float, kind: MetricKind, difference: bool = False) -
 
 
 def format_interval(
-    lower: float | None, upper: float | None, kind: MetricKind, difference: bool = False
+    lower: float | None, upper: float | None, unit: str, difference: bool = False
 ) -> str:
     """`[65.2%, 94.6%]`, `[+1.3, +34.8]` or `[12.5, no upper bound]`."""
-    low = "no lower bound" if lower is None else _number(lower, kind, difference, ROUND_FLOOR)
-    high = "no upper bound" if upper is None else _number(upper, kind, difference, ROUND_CEILING)
+    low = "no lower bound" if lower is None else _number(lower, unit, difference, ROUND_FLOOR)
+    high = "no upper bound" if upper is None else _number(upper, unit, difference, ROUND_CEILING)
     return f"[{low}, {high}]"
 
 
@@ -46,14 +44,14 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" + ("" if count == 1 else "s")
 
 
-def _number(value: float, kind: MetricKind, signed: bool, rounding: str) -> str:
+def _number(value: float, unit: str, signed: bool, rounding: str) -> str:
     # Twelve digits drop float noise, which would round an exact 0.7 outwards to 69.9%.
     exact = Decimal(f"{value:.12g}")
-    if is_share(kind):
+    if is_share(unit):
         exact, places = exact.scaleb(2), 1
     else:
         places = max(0, _SIGNIFICANT_DIGITS - 1 - exact.adjusted()) if exact else 0
     rounded = exact.quantize(Decimal(1).scaleb(-places), rounding, _WIDE)
     style = "f" if not rounded or -7 < rounded.adjusted() < 15 else ".3e"
     text = format(rounded or abs(rounded), f"+{style}" if signed else style)
-    return f"{text}%" if is_share(kind) and not signed else text
+    return f"{text}%" if is_share(unit) and not signed else text
