@@ -7,6 +7,7 @@ import pytest
 from tests.read.reading import column, read, refusal, save, scores
 from tests.read.tool_logs import (
     STAMP,
+    figure,
     inspect_header,
     inspect_sample,
     lm_eval_sample,
@@ -17,7 +18,6 @@ from tests.read.tool_logs import (
     write_promptfoo,
 )
 
-import clustergate as cg
 from clustergate.model.errors import UnfinishedRunError
 
 either_log = pytest.mark.parametrize("path", ["log.eval", "log.json"])
@@ -200,9 +200,7 @@ def test_public_files_give_their_known_figures(
     public_data, pattern, options, metric, estimate, standard_error
 ):
     (path,) = public_data.glob(pattern)
-    (found,) = (
-        m for m in cg.summarize(path, **options).to_dict()["metrics"] if m["metric"] == metric
-    )
+    found = figure(path, metric, **options)
     assert found["estimate"] == pytest.approx(estimate)
     assert standard_error is None or found["standard_error"] == pytest.approx(
         standard_error, abs=1e-6

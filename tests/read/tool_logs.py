@@ -8,7 +8,18 @@ from pathlib import Path
 
 import zstandard
 
+import clustergate as cg
+
+INPUTS = Path(__file__).parents[1] / "inputs"
 STAMP = "2026-03-01T10-20-30.123456"
+
+
+def figure(source, metric, **options):
+    """One metric of `show`, as its JSON gives it."""
+    (found,) = (
+        m for m in cg.summarize(source, **options).to_dict()["metrics"] if m["metric"] == metric
+    )
+    return found
 
 
 def inspect_sample(case, scores, epoch=1, **extra):

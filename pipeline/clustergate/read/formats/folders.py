@@ -11,7 +11,7 @@ import polars as pl
 from clustergate.model.errors import InputError, listed, quoted
 from clustergate.model.options import Options
 from clustergate.read.files import ending, reading
-from clustergate.read.formats import lm_eval
+from clustergate.read.formats import inspect_logs, lm_eval
 from clustergate.read.formats.detection import ENDINGS, read_file
 from clustergate.read.table import Table, combine, tidy_names
 
@@ -25,6 +25,8 @@ def read_folder(folder: Path, options: Options) -> Table:
         files = _visible_files(folder)
         if samples := [file for file in files if lm_eval.SAMPLES_FILE.fullmatch(file.name)]:
             return lm_eval.read_folder(folder, samples, options)
+        if (logs := inspect_logs.read_folder(folder, files, options)) is not None:
+            return logs
     shards = {str(file.relative_to(folder)): file for file in files if ending(file) in ENDINGS}
     _check_shards(folder, list(shards))
     tables = {name: _with_partitions(read_file(f, options), name) for name, f in shards.items()}

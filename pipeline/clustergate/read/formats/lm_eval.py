@@ -3,24 +3,21 @@
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import count, islice
 from pathlib import Path
 from typing import Any, TypedDict
 
 import polars as pl
 
-from clustergate.model.cases import ERROR, ID, LINE, NEVER_RAN, PAYLOADS, excluded_column
-from clustergate.model.errors import InputError, listed, quoted
-from clustergate.model.names import fold
+from clustergate.model.cases import ID, LINE, PAYLOADS
+from clustergate.model.errors import InputError, listed
 from clustergate.model.options import Options
-from clustergate.read import limits
 from clustergate.read.files import later, read_text
 from clustergate.read.formats.json_text import Batch, Record, batches, decode, encode, first_record
+from clustergate.read.formats.lm_eval_results import RENAMED, TOOL, Results
 from clustergate.read.formats.records import from_records
-from clustergate.read.formats.tool_output import laid_out_by, score_name
-from clustergate.read.table import Table, combine, stack
+from clustergate.read.formats.tool_output import combine_tasks, is_chosen, laid_out_by, score_name
+from clustergate.read.table import Table
 
-_TOOL = "lm-evaluation-harness"
 _STAMP = r"(?P<run>\d{4}-\d\d-\d\dT[\d.:-]*\d)"
 SAMPLES_FILE = re.compile(rf"samples_(?P<task>.+)_{_STAMP}\.jsonl(\.gz)?")
 _SUMMARY_FILE = re.compile(rf".+_{_STAMP}\.json")
@@ -29,8 +26,6 @@ _READ_KEYS = ("doc_id", "doc", "filter", "metrics")
 _OTHER_KEYS = ("target", "arguments", "resps", "filtered_resps")
 _HASH_KEYS = ("doc_hash", "prompt_hash", "target_hash")
 _LABELS = ("task", "run", "doc_id", "doc", "filter")
-# The tool files a document's log-likelihood under `perplexity`, and exponentiates only the mean.
-_RENAMED = {"perplexity": "loglikelihood"}
 _SCORES = "scores"
 
 
@@ -44,7 +39,7 @@ def is_summary(document: Record) -> bool:
 
 def read_samples(data: bytes, path: Path, options: Options) -> Table:
     table, filters = _read_task(data, path, options)
-    return _name_metrics(table, filters)
+    return _with_metrics(table, filters, _results_beside(path))
 
 
 def read_beside_summary(path: Path, options: Options) -> Table:
@@ -56,29 +51,29 @@ def read_beside_summary(path: Path, options: Options) -> Table:
     files = [path.with_name(match[0]) for match in beside if name and match["run"] == name["run"]]
     if not files:
         raise InputError(
-            f"{path}: holds only the averages of {_TOOL}, and no samples lie beside it. Run "
+            f"{path}: holds only the averages of {TOOL}, and no samples lie beside it. Run "
             "lm_eval with --log_samples, and give the folder or a samples_*.jsonl file."
         )
     return read_folder(path.parent, files, options)
 
 
 def read_folder(folder: Path, files: Sequence[Path], options: Options) -> Table:
-    """One run's tasks. A metric is excluded from the tasks that do not report it."""
     files = _choose(folder, files, options)
     tasks = {str(f.relative_to(folder)): _read_task(read_text(f), f, options) for f in files}
     filters = {name for _, names in tasks.values() for name in names}
-    tables = {name: _name_metrics(table, filters) for name, (table, _) in tasks.items()}
-    reported = {name: _metric_columns(table) for name, table in tables.items()}
-    table = combine(tables, str(folder), "file")
-    frame = stack([table.frame, *_absent(table, files[0], options)])
-    for metric in dict.fromkeys(metric for names in reported.values() for metric in names):
-        lacking = [_name_part(Path(n), "task") for n in tables if metric not in reported[n]]
-        if lacking:
-            frame = frame.with_columns(pl.col("task").is_in(lacking).alias(excluded_column(metric)))
-    if table.payloads and frame.height > table.frame.height:
-        load, extra = table.payloads, frame.height - table.frame.height
-        table = replace(table, payloads=lambda: stack([found := load(), found.clear(extra)]))
-    return table.holding(frame)
+    results = _results_beside(files[0])
+    tables = {name: _with_metrics(table, filters, results) for name, (table, _) in tasks.items()}
+    with laid_out_by(TOOL, str(results.path)):
+        if (absent := results.absent(tables.values(), options)) is not None:
+            tables[results.path.name] = absent
+        keys = {_column(key, filters): key for table, _ in tasks.values() for key in _keys(table)}
+        return results.with_groups(combine_tasks(tables, str(folder)), keys)
+
+
+def _results_beside(samples: Path) -> Results:
+    run = _name_part(samples, "run")
+    path = next(samples.parent.glob(f"*_{run}.json"), None)
+    return Results(path or samples, decode(read_text(path), str(path)) if path else {})
 
 
 def _name_part(path: Path, part: str) -> str | None:
@@ -86,20 +81,16 @@ def _name_part(path: Path, part: str) -> str | None:
     return match[part] if match else None
 
 
-def _passes(column: str, value: object, options: Options) -> bool:
-    return all(value == wanted.strip() for name, wanted in options.where if fold(name) == column)
-
-
 def _choose(folder: Path, files: Sequence[Path], options: Options) -> Sequence[Path]:
     for part in ("run", "task"):
         values = sorted({str(_name_part(file, part)) for file in files})
-        files = [file for file in files if _passes(part, _name_part(file, part), options)]
+        files = [file for file in files if is_chosen(part, _name_part(file, part), options)]
         if not files:
             raise InputError(f"{folder}: --where matches no {part}. Choose from {listed(values)}.")
     runs = sorted({str(_name_part(file, "run")) for file in files})
     if len(runs) > 1:
         raise InputError(
-            f"{folder}: holds {len(runs)} runs of {_TOOL}: {listed(runs)}. The column 'run' tells "
+            f"{folder}: holds {len(runs)} runs of {TOOL}: {listed(runs)}. The column 'run' tells "
             f"them apart: choose one with --where run={runs[-1]}."
         )
     return files
@@ -107,10 +98,10 @@ def _choose(folder: Path, files: Sequence[Path], options: Options) -> Sequence[P
 
 def _read_task(data: bytes, path: Path, options: Options) -> tuple[Table, list[str]]:
     """A row per document with its scores as `scores.METRIC,FILTER`, and the filters kept."""
-    with laid_out_by(_TOOL, str(path)):
+    with laid_out_by(TOOL, str(path)):
         table = from_records(_rows(data, str(path)), str(path), options.columns)
     seen = table.frame["filter"].cast(pl.String).unique(maintain_order=True)
-    filters = [name for name in seen if _passes("filter", name, options)]
+    filters = [name for name in seen if is_chosen("filter", name, options)]
     if not filters:
         raise InputError(f"{path}: --where matches no filter. Choose from {listed(seen)}.")
     frame = _filters_side_by_side(table.frame, filters)
@@ -183,37 +174,23 @@ def _payloads(path: Path, lines: set[int]) -> pl.DataFrame:
     return pl.DataFrame(rows, dict.fromkeys(PAYLOADS, pl.String), orient="row")
 
 
-def _name_metrics(table: Table, filters: Collection[str]) -> Table:
+def _keys(table: Table) -> list[str]:
+    """A task's scores as the results file names them: `METRIC,FILTER`."""
+    prefix = f"{_SCORES}."
+    return [name.removeprefix(prefix) for name in table.frame.columns if name.startswith(prefix)]
+
+
+def _column(key: str, filters: Collection[str]) -> str:
     """`exact_match` under one filter, and `exact_match,strict-match` among several."""
-
-    def name(column: str) -> str:
-        if not column.startswith(f"{_SCORES}."):
-            return column
-        metric, _, filter_name = column.removeprefix(f"{_SCORES}.").rpartition(",")
-        metric = _RENAMED.get(metric, metric)
-        return f"{metric},{filter_name}" if len(filters) > 1 else score_name(metric, _LABELS)
-
-    return table.holding(table.frame.rename(name))
+    metric, _, filter_name = key.rpartition(",")
+    metric = RENAMED.get(metric, metric)
+    return f"{metric},{filter_name}" if len(filters) > 1 else score_name(metric, _LABELS)
 
 
-def _metric_columns(table: Table) -> list[str]:
-    return [name for name in table.own_columns() if name != ID and name not in table.labels]
-
-
-def _absent(table: Table, file: Path, options: Options) -> Iterator[pl.DataFrame]:
-    """The documents that the run's results file counts and its samples lack."""
-    run = _name_part(file, "run")
-    summary = next(file.parent.glob(f"*_{run}.json"), None)
-    if summary is None:
-        return
-    with laid_out_by(_TOOL, str(summary)):
-        counts = decode(read_text(summary), str(summary)).get("n-samples", {})
-        present = table.frame.select("task", "doc_id").rows_by_key("task")
-        for task, sizes in counts.items():
-            found = {doc_id for (doc_id,) in present.get(task, ())}
-            short = sizes["effective"] - len(found)
-            if short > limits.ABSENT_ROWS:
-                raise InputError(f"{summary}: {short:,} samples of {quoted(task)} are absent.")
-            if short > 0 and _passes("task", task, options):
-                ids = islice((f"{task}/{n}" for n in count() if n not in found), short)
-                yield pl.DataFrame({ID: list(ids), "task": task, "run": run, ERROR: NEVER_RAN})
+def _with_metrics(table: Table, filters: Collection[str], results: Results) -> Table:
+    keys = {_column(key, filters): key for key in _keys(table)}
+    table = table.holding(
+        table.frame.rename({f"{_SCORES}.{key}": name for name, key in keys.items()})
+    )
+    with laid_out_by(TOOL, str(results.path)):
+        return results.with_meanings(table, keys) if "task" in table.frame else table

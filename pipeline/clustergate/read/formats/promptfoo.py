@@ -2,8 +2,10 @@
 
 import hashlib
 import json
+import math
 from collections import Counter, defaultdict
 from dataclasses import replace
+from statistics import mode
 from typing import Any
 
 import polars as pl
@@ -12,14 +14,15 @@ from clustergate.model.cases import ERROR, GROUP, ID, REPLICATE, excluded_column
 from clustergate.model.names import fold
 from clustergate.model.options import Options
 from clustergate.read.formats.json_text import Record
+from clustergate.read.formats.promptfoo_plan import PROVIDER_ERROR, unreached_tests
 from clustergate.read.formats.records import from_records, numbered
-from clustergate.read.formats.tool_output import laid_out_by, score_name, without_empty
+from clustergate.read.formats.tool_output import PLANNED, laid_out_by, score_name, without_empty
 from clustergate.read.table import Table
 
-_PROVIDER_ERROR = 2
 _LONGEST_ID = 80
 _PROMPT_COLUMNS = ("prompt", "prompt_number", "column")
-_LABELS = ("provider", "provider_label", *_PROMPT_COLUMNS, "description", "vars")
+_SYSTEM_COLUMNS = ("provider", "provider_label", *_PROMPT_COLUMNS)
+_LABELS = (*_SYSTEM_COLUMNS, "description", "vars")
 _MEASURES = {"success": "success", "score": "score", "latency_ms": "latencyMs", "cost": "cost"}
 
 
@@ -37,9 +40,10 @@ def results_of(document: Record) -> Record | None:
     return summary if isinstance(rows, list) and rows and is_result(rows[0]) else None
 
 
-def from_results(summary: Record, origin: str, options: Options) -> Table:
+def from_results(document: Record, summary: Record, origin: str, options: Options) -> Table:
     with laid_out_by("promptfoo", origin):
         results = summary["results"]
+        results = results + unreached_tests(document, results, origin)
         prompts = _prompt_numbers(summary)
         repeats: Counter[tuple[Any, ...]] = Counter()
         rows, named = [], dict[str, None]()
@@ -47,18 +51,26 @@ def from_results(summary: Record, origin: str, options: Options) -> Table:
             row = {ID: test} | _labels(result, prompts)
             key = (test, row["provider"], row["provider_label"], row["prompt"], row["column"])
             repeats[key] += 1
-            scores = result.get("namedScores") or {}
+            ungraded = _grader_failures(result.get("gradingResult") or {})
+            scores = (result.get("namedScores") or {}) | _blank_scores(ungraded)
             scores = {score_name(n, (*_LABELS, *_MEASURES)): v for n, v in scores.items()}
             named |= dict.fromkeys(scores)
             measures = {name: result.get(theirs) for name, theirs in _MEASURES.items()} | scores
-            error = _provider_error(result)
-            # promptfoo scores a provider's error as 0, but the case gave no result.
+            error = _provider_error(result) or _grader_error(result, ungraded)
+            # promptfoo scores an error as 0, but the case gave no result.
             outcome = dict.fromkeys(measures) if error else measures
             rows.append(row | outcome | {REPLICATE: repeats[key], ERROR: error})
     table = from_records(numbered(rows), origin, options.columns, "result")
     frame = without_empty(table.frame, ("score", "latency_ms", "cost", *_LABELS))
     if max(repeats.values()) == 1:
         frame = frame.drop(REPLICATE)
+    else:
+        # A test that is listed twice does not make a second try of every other test missing.
+        usual = (document.get("runtimeOptions") or {}).get("repeat") or mode(repeats.values())
+        own = [((r.get("testCase") or {}).get("options") or {}).get("repeat") for r in results]
+        asked = pl.Series([repeat or usual for repeat in own])
+        tries = pl.len().over(ID, *(name for name in _SYSTEM_COLUMNS if name in frame))
+        frame = frame.with_columns(pl.max_horizontal(tries, asked).alias(PLANNED))
     frame = frame.with_columns(
         (frame[name].is_null() & frame[ERROR].is_null()).alias(excluded_column(name))
         for name in named
@@ -102,11 +114,38 @@ def _labels(result: Record, prompts: dict[str, int]) -> Record:
 def _provider_error(result: Record) -> str | None:
     """`error` is set on a failed assertion too. Older versions tell them apart by the output."""
     if "failureReason" in result:
-        failed = result["failureReason"] == _PROVIDER_ERROR
+        failed = result["failureReason"] == PROVIDER_ERROR
     else:
         answered = (result.get("response") or {}).get("output") is not None
         failed = bool(result.get("error")) and not (answered or result.get("gradingResult"))
     return str(result.get("error") or "provider error") if failed else None
+
+
+def _checks(grade: Record) -> list[Record]:
+    """The single assertions of a grade, which may come in sets."""
+    return [check for part in grade.get("componentResults") or () for check in _checks(part)] or [
+        grade
+    ]
+
+
+def _grader_failures(grade: Record) -> list[Record]:
+    return [check for check in _checks(grade) if (check.get("metadata") or {}).get("graderError")]
+
+
+def _blank_scores(checks: list[Record]) -> Record:
+    """The named scores of these assertions, as missing ones."""
+    names = ((check.get("assertion") or {}).get("metric") for check in checks)
+    return dict.fromkeys(filter(None, names), math.nan)
+
+
+def _grader_error(result: Record, ungraded: list[Record]) -> str | None:
+    """A test that failed only because its grader did has no result."""
+    if result["success"] or not ungraded:
+        return None
+    failed = [check for check in _checks(result["gradingResult"]) if not check.get("pass")]
+    if len(failed) > len(ungraded):
+        return None
+    return f"the grader failed: {ungraded[0].get('reason')}"
 
 
 def _prompt_label(prompt: Record | str) -> str:

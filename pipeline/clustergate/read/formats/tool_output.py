@@ -1,14 +1,21 @@
 """What the readers of other tools' output share."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
 
 import polars as pl
 
-from clustergate.model.errors import InputError
+from clustergate.model.cases import ERROR, excluded_column, is_structural
+from clustergate.model.declarations import MetricSpec
+from clustergate.model.errors import InputError, quoted
 from clustergate.model.names import fold
-from clustergate.read.table import GROUP_NAMES, ID_NAMES, REPLICATE_NAMES, RESERVED
+from clustergate.model.options import Options
+from clustergate.read.table import GROUP_NAMES, ID_NAMES, REPLICATE_NAMES, RESERVED, Table, combine
 
+PLANNED = "@replicates"
 _TAKEN = frozenset((*RESERVED, *ID_NAMES, *GROUP_NAMES, *REPLICATE_NAMES, "criterion", "metadata"))
 
 
@@ -32,3 +39,72 @@ def laid_out_by(tool: str, origin: str) -> Iterator[None]:
             f"{origin}: not laid out as {tool} writes it ({type(error).__name__}: {error}). "
             "Write it again with that tool, or save the results as a plain table."
         ) from error
+
+
+def is_chosen(column: str, value: object, options: Options) -> bool:
+    """Whether --where leaves in the rows that have this value."""
+    return all(value == wanted.strip() for name, wanted in options.where if fold(name) == column)
+
+
+def is_figure(value: object) -> bool:
+    return isinstance(value, int | float) and math.isfinite(value)
+
+
+def agrees(ours: Any, theirs: float) -> bool:
+    """Whether two figures are the same, given that a tool may round its own."""
+    if ours is None:
+        return False
+    rounded = (round(ours, digits) for digits in range(3, 7))
+    return math.isclose(ours, theirs, rel_tol=1e-6, abs_tol=1e-12) or theirs in rounded
+
+
+def mismatch(name: str, difference: str) -> str:
+    """The sentence for a name that means something else to its tool than the mean of its rows."""
+    return (
+        f"{difference}. Say what {quoted(name)} means under `metrics` in the policy: "
+        f"{{id: {name!r}, type: mean}} judges the plain mean."
+    )
+
+
+def excluding(frame: pl.DataFrame, metric: str, rows: pl.Expr | pl.Series) -> pl.DataFrame:
+    """The frame with these rows, too, marked as ones that the metric does not apply to."""
+    flags = excluded_column(metric)
+    marked = pl.col(flags).fill_null(False) if flags in frame.columns else pl.lit(False)
+    return frame.with_columns((marked | rows).alias(flags))
+
+
+def score_columns(table: Table) -> list[str]:
+    own = (name for name in table.own_columns() if name not in table.labels)
+    return [name for name in own if not (is_structural(name) or name.startswith("metadata."))]
+
+
+def combine_tasks(tasks: Mapping[str, Table], origin: str) -> Table:
+    """One run's tasks, by file. A metric is excluded from the tasks that do not report it."""
+    whole = combine(tasks, origin, "file")
+    frame = whole.frame
+    # A task in which everything went wrong does not show which metrics it has.
+    answered = [t for t in tasks.values() if ERROR not in t.frame or t.frame[ERROR].has_nulls()]
+    reported = [(table.frame["task"][0], score_columns(table)) for table in answered]
+    specs = []
+    for metric in score_columns(whole):
+        having = {task for task, metrics in reported if metric in metrics}
+        if lacking := {task for task, _ in reported} - having:
+            frame = excluding(frame, metric, pl.col("task").is_in(lacking))
+        specs += _shared_spec(metric, (t for t in answered if metric in t.frame))
+    return replace(whole, frame=frame, metrics=tuple(specs))
+
+
+def _shared_spec(name: str, tasks: Iterable[Table]) -> list[MetricSpec]:
+    """A metric as all of its tasks declare it. Where they differ, the policy must say."""
+    plain = MetricSpec(id=name)
+    specs = [next((s for s in task.metrics if s.id == name), plain) for task in tasks]
+    meanings = [spec.model_dump(exclude={"range", "direction", "mismatch"}) for spec in specs]
+    doubt = next((spec.mismatch for spec in specs if spec.mismatch), None)
+    shared: dict[str, Any] = meanings[0] if meanings else {"id": name}
+    if any(meaning != shared for meaning in meanings):
+        shared, doubt = {"id": name}, mismatch(name, "Its tasks aggregate it in different ways")
+    for key in ("range", "direction"):
+        stated = {getattr(spec, key) for spec in specs} - {None}
+        shared[key] = stated.pop() if len(stated) == 1 else None
+    spec = MetricSpec.model_validate(shared | {"mismatch": doubt})
+    return [] if spec == plain else [spec]

@@ -1,0 +1,129 @@
+"""What an Inspect AI log says of its scores: their grades, reducers, figures and clusters."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import polars as pl
+
+from clustergate.model.cases import GROUP, ID
+from clustergate.model.declarations import Columns, MetricSpec
+from clustergate.model.errors import InputError, listed, quoted
+from clustergate.model.values import to_labels, to_scores
+from clustergate.read.formats.json_text import Record
+from clustergate.read.formats.tool_output import (
+    agrees,
+    is_figure,
+    mismatch,
+    score_columns,
+    score_name,
+)
+from clustergate.read.table import Table
+
+_GRADES = {"C": "1", "I": "0", "P": "0.5", "N": "0"}
+_COUNTING_REDUCERS = {"pass_at": "pass_at_k", "pass_k": "pass_all_k"}
+_MEANS = ("accuracy", "mean")
+# Metrics that describe the noise in a figure, and are no figure themselves.
+_SPREAD = re.compile(r"(.*_)?(stderr|std|var|ci)(_.*|\d*)")
+
+
+def with_metrics(table: Table, log: Record, complete: bool, labels: tuple[str, ...]) -> Table:
+    """Grades as numbers, and each score's name with the meaning that the log gives it."""
+    frame, specs = table.frame, []
+    summaries: dict[str, list[Record]] = {}
+    for summary in (log.get("results") or {}).get("scores") or ():
+        scorer = score_name(summary["scorer"], labels)
+        keyed = f"{scorer}.{summary['name']}"
+        summaries.setdefault(keyed if keyed in frame else scorer, []).append(summary)
+    reducers = log["eval"]["config"].get("epochs_reducer") or ["mean"]
+    for name in score_columns(table):
+        declared: Record = {}
+        if frame[name].dtype == pl.String:
+            # C, I, P and N may also stand among other categories, such as A to D.
+            graded = frame[name].replace(_GRADES)
+            if to_scores(graded).first_bad_row is not None:
+                continue
+            if (frame[name] == "P").any() and frame[name].drop_nulls().is_in(list(_GRADES)).all():
+                declared["range"] = (0, 1)
+            frame = frame.with_columns(graded)
+        scores = pl.DataFrame({ID: frame[ID], "score": to_scores(frame[name]).values})
+        declared |= _meaning(name, scores, summaries.get(name, []), reducers, complete)
+        if declared:
+            specs.append(MetricSpec.model_validate({"id": name} | declared))
+    return replace(table, frame=frame, metrics=tuple(specs))
+
+
+def _meaning(
+    name: str, scores: pl.DataFrame, summaries: list[Record], reducers: list[str], complete: bool
+) -> Record:
+    """Nothing where the name is the mean that we would compute, and else what it is."""
+    figures = {label: value for summary in summaries for label, value in _figures(summary)}
+    reducer = reducers[0] if scores[ID].is_duplicated().any() and "mean" not in reducers else None
+    counting, _, k = (reducer or "").rpartition("_")
+    averaged = not figures or any(label in _MEANS for label in figures)
+    if (
+        counting in _COUNTING_REDUCERS
+        and averaged
+        and scores["score"].drop_nulls().is_in([0.0, 1.0]).all()
+    ):
+        return {"type": _COUNTING_REDUCERS[counting], "k": int(k)}
+    by_sample = scores.group_by(ID).agg(pl.mean("score"))
+    ours: Any = by_sample["score"].mean()
+    how = f", with epochs reduced by {quoted(reducer)}," if reducer else ""
+    if figures and complete and ours is not None:
+        if any(agrees(ours, value) for value in figures.values()):
+            return {}
+        label, value = next(iter(figures.items()))
+        found = f"Inspect AI{how} gives {label} {value:.4g}, but the samples' mean is {ours:.4g}"
+    elif reducer or not averaged:
+        found = f"Inspect AI{how} does not take the mean of the samples"
+    else:
+        return {}
+    return {"mismatch": mismatch(name, found)}
+
+
+def _figures(summary: Record) -> Iterator[tuple[str, float]]:
+    """A scorer's figures for the whole task. A grouped metric has one for each group too."""
+    for label, metric in summary["metrics"].items():
+        params = metric.get("params") or {}
+        overall = "group_key" not in params or metric["name"] == params.get("all_label", "all")
+        inner = params.get("metric")
+        kind = inner["name"] if isinstance(inner, dict) else metric.get("group") or metric["name"]
+        if overall and is_figure(metric["value"]) and not _SPREAD.fullmatch(kind.split("/")[-1]):
+            yield label, metric["value"]
+
+
+def with_declared_cluster(table: Table, log: Record, columns: Columns) -> Table:
+    """A metric such as `stderr(cluster="passage")` says which samples belong together."""
+    metrics = [log["eval"].get("metrics"), *(s.get("metrics") for s in _scorers(log))]
+    names = filter(None, (table.find(f"metadata.{key}") for key in _cluster_keys(metrics)))
+    groupings = {name: to_labels(table.frame[name]) for name in names}
+    if not groupings:
+        return table
+    widest = min(groupings.values(), key=pl.Series.n_unique)
+    if all(
+        pl.DataFrame({"a": g, "b": widest}).n_unique() == g.n_unique() for g in groupings.values()
+    ):
+        return table.holding(table.frame.with_columns(widest.alias(GROUP)))
+    if columns.group or columns.group_pattern:
+        return table
+    raise InputError(
+        f"{table.origin}: declares the clusters {listed(groupings)}, and neither lies within the "
+        f"other. Choose the one for the metrics that you judge, as in --group {widest.name}."
+    )
+
+
+def _scorers(log: Record) -> list[Record]:
+    return [*(log["eval"].get("scorers") or ()), *((log.get("results") or {}).get("scores") or ())]
+
+
+def _cluster_keys(declared: object) -> Iterator[str]:
+    """The `cluster` argument of every metric, however it is wrapped in others."""
+    if isinstance(declared, dict):
+        if isinstance(key := declared.get("cluster"), str):
+            yield key
+        declared = list(declared.values())
+    if isinstance(declared, list):
+        for inner in declared:
+            yield from _cluster_keys(inner)
