@@ -91,3 +91,11 @@ def test_a_bad_value_in_a_stored_run_names_its_line_in_the_file():
     run_id = cg.ingest("results.csv")
     with pytest.raises(InputError, match=rf"{run_id} from results\.csv: line 37\b"):
         cg.gate(run_id, policy())
+
+
+def test_a_run_without_groups_loads_every_column_that_could_be_a_cluster():
+    frame = suite().rename({"group_id": "doc"})
+    cg.ingest([frame], "open")
+    cg.ingest([frame], "confirmed", no_group=True)
+    assert "doc" in load_run("open", Options(), wanted={"ok"}).cases.columns
+    assert "doc" not in load_run("confirmed", Options(), wanted={"ok"}).cases.columns

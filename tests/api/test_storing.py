@@ -1,9 +1,12 @@
 import json
-from datetime import UTC, date, datetime
+import secrets
+from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
 import pytest
-from tests.store.support import policy, suite
+from hypothesis import given
+from hypothesis import strategies as st
+from tests.store.support import day, policy, suite
 
 import clustergate as cg
 from clustergate.cli.app import invoke
@@ -103,3 +106,58 @@ def test_only_a_stored_run_can_be_tagged(files, capsys):
     cg.ingest("a.csv")
     assert invoke(["tag", "b.csv", "released"]) == 2
     assert "Ingest it first" in capsys.readouterr().err
+
+
+def test_a_run_that_is_dated_ahead_hides_no_later_one():
+    cg.ingest(suite(0), "nightly", time=datetime.now(UTC) + timedelta(hours=9))
+    later = cg.ingest([suite(1), suite(2)], "nightly")
+    assert cg.runs("nightly")["run_id"].to_list()[:2] == later[::-1]
+    begun = open_store(None).begin("other", {})
+    assert cg.runs()["run_id"][0] == begun.run_id
+
+
+@pytest.mark.parametrize("time", [None, day(2)])
+def test_skipping_never_leaves_a_name_on_other_cases(time):
+    bad, _ = cg.ingest([suite(0), suite(1)], "nightly", time=[day(0), day(1)])
+    again = cg.ingest(suite(0), "nightly", time=time, skip_existing=True)
+    assert again != bad and cg.runs("nightly")["run_id"][0] == again
+    assert cg.ingest(suite(0), "nightly", time=time, skip_existing=True) == again
+    assert cg.ingest(suite(0), "other", time=time, skip_existing=True) != again
+
+
+def test_a_repeated_import_stores_nothing():
+    nights = [suite(0), suite(1), suite(0)]
+    cg.ingest(nights, "nightly", time=map(day, range(3)), skip_existing=True)
+    cg.ingest(nights, "nightly", time=map(day, range(3)), skip_existing=True)
+    cg.ingest(nights[1], "other", time=day(0))
+    cg.ingest(nights, "nightly", skip_existing=True)
+    assert cg.runs("nightly")["time"].to_list() == [day(2), day(1), day(0)]
+
+
+_SEEDS = st.lists(st.integers(0, 2), min_size=1, max_size=3)
+
+
+@given(
+    st.lists(st.tuples(_SEEDS, st.sampled_from("ab"), st.sampled_from([None, -9, 9])), max_size=3),
+    _SEEDS,
+)
+def test_after_an_ingest_without_a_time_the_name_means_its_last_source(earlier, seeds):
+    store, small = secrets.token_hex(4), [suite(clusters=seed + 1) for seed in range(3)]
+    for some, name, hours in earlier:
+        time = hours and datetime.now(UTC) + timedelta(hours=hours)
+        cg.ingest([small[seed] for seed in some], name, time=time, store=store)
+    ids = cg.ingest([small[seed] for seed in seeds], "a", skip_existing=True, store=store)
+    newest = cg.runs("a", store=store).row(0, named=True)
+    assert (newest["run_id"], newest["rows"]) == (ids[-1], small[seeds[-1]].height)
+
+
+def test_each_source_may_have_its_own_time():
+    times = ["2024-01-03", date(2024, 1, 1), day(1)]
+    ids = cg.ingest([suite(seed) for seed in range(3)], time=times)
+    assert cg.runs().select("run_id", "time").rows() == [
+        (ids[0], day(2)),
+        (ids[2], day(1)),
+        (ids[1], day(0)),
+    ]
+    with pytest.raises(InputError, match="one for each source"):
+        cg.ingest([suite()], time=times)

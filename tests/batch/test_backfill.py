@@ -177,3 +177,31 @@ def test_a_suite_that_changes_midway_stops_the_backfill(nights):
         cg.backfill(
             policy=policy(), suite="suite.csv", progress=lambda *_: ids[1:].write_csv("suite.csv")
         )
+
+
+@pytest.mark.parametrize("link", [Path.symlink_to, Path.hardlink_to])
+def test_a_link_to_a_file_is_that_file(link):
+    for seed, name in enumerate(["results.csv", "other.csv"]):
+        suite(seed).write_csv(name)
+    link(Path("link.csv"), "results.csv")
+    with pytest.raises(InputError, match="same run"):
+        cg.backfill("link.csv", policy=BOTH, against="results.csv")
+    among_others = cg.backfill(["link.csv", "other.csv"], policy=BOTH, against="results.csv")
+    assert among_others.rows["action"].to_list() == ["BLOCK"] * 2 + ["ALLOW"] * 2
+    in_turn = cg.backfill(["results.csv", "link.csv"], policy=BOTH, against="previous")
+    assert "same run" in in_turn.rows["error"][-1]
+    sides = {"candidate_where": "language=en", "baseline_where": "language=fr"}
+    assert cg.backfill("link.csv", policy=BOTH, against="results.csv", **sides).exit_code == 0
+
+
+def test_frames_are_decided_as_compare_decides_them():
+    frames = [suite(0), suite(1).to_pandas(), suite(2).to_arrow().to_reader(), suite(3).lazy()]
+    rows = cg.backfill(frames, policy=BOTH, against="previous", out="out.parquet").rows
+    for seed in (1, 2, 3):
+        compared = cg.compare(suite(seed), suite(seed - 1), BOTH)
+        assert_rows_match(rows.filter(source=f"frame {seed + 1}"), compared)
+    for frame in (suite(), suite().to_pandas(), suite().lazy(), suite().to_arrow()):
+        alone = cg.backfill(frame, policy=BOTH, against=suite(1), out="out.parquet").rows
+        assert_rows_match(alone, cg.compare(suite(), suite(1), BOTH))
+        with pytest.raises(InputError, match="same run"):
+            cg.backfill([frame], policy=BOTH, against=frame)

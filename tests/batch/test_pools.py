@@ -10,10 +10,10 @@ from pathlib import Path
 
 import pytest
 from distributed import Client, LocalCluster
-from tests.store.support import FLOOR, NO_WORSE, policy
+from tests.store.support import FLOOR, NO_WORSE, policy, suite
 
 import clustergate as cg
-from clustergate.batch import dispatch, jobs, pools
+from clustergate.batch import dispatch, pools
 from clustergate.batch.worker import decide_jobs
 from clustergate.cli.app import invoke
 from clustergate.model.errors import InputError, StoreError
@@ -60,9 +60,35 @@ def test_dask_gives_the_same_bits_though_a_worker_is_killed(nights, cluster):
 
 
 def test_a_worker_of_another_version_stops_the_backfill(nights, cluster, monkeypatch):
-    monkeypatch.setattr(jobs, "__version__", "99.0")
+    monkeypatch.setattr(pools, "__version__", "99.0")
     with pytest.raises(InputError, match="same version"):
         backfill_bytes(scheduler=cluster.scheduler_address)
+
+
+def test_a_cluster_without_clustergate_gives_one_message(nights, capsys):
+    script = (
+        "import sys\n"
+        "sys.modules['clustergate'] = None\n"
+        "from distributed import LocalCluster\n"
+        "local = {'host': '127.0.0.1', 'dashboard_address': '127.0.0.1:0', 'protocol': 'tcp'}\n"
+        "local['worker_dashboard_address'] = '127.0.0.1:0'\n"
+        "with LocalCluster(n_workers=1, processes=False, **local) as cluster:\n"
+        "    print(cluster.scheduler_address, flush=True)\n"
+        "    sys.stdin.read()\n"
+    )
+    Path("release.yaml").write_text(json.dumps(RULES))
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen([sys.executable, "-c", script], text=True, **pipes) as process:
+        assert invoke([*COMMAND, "--scheduler", process.stdout.readline().strip()]) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    assert "Install the same version on every worker" in line
+    assert not Path("out.parquet").exists()
+
+
+def test_frames_reach_workers(cluster):
+    frames = [suite(0), suite(1).to_pandas(), suite(2).lazy(), suite(3).to_arrow()]
+    here = backfill_bytes(sources=frames)
+    assert backfill_bytes(sources=frames, scheduler=cluster.scheduler_address) == here
 
 
 def test_a_worker_that_cannot_see_the_store_stops_the_backfill(nights):

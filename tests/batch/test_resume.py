@@ -7,7 +7,7 @@ import pytest
 from tests.store.support import FLOOR, NO_WORSE, file_of, policy, suite
 
 import clustergate as cg
-from clustergate.batch import jobs, worker
+from clustergate.batch import jobs
 from clustergate.model.errors import ClustergateError
 
 
@@ -55,8 +55,7 @@ def test_rows_made_under_other_settings_are_not_reused(nights, change):
 
 def test_rows_made_by_another_version_are_not_reused(nights, monkeypatch):
     interrupt(policy=policy())
-    for module in (jobs, worker):
-        monkeypatch.setattr(module, "__version__", "99.0")
+    monkeypatch.setattr(jobs, "__version__", "99.0")
     assert resume(policy=policy()) == 0
 
 

@@ -54,7 +54,7 @@ def _fill_stores(folder):
         for seed in range(MANY)
     ]
     for count in (1, FEW, MANY):
-        open_store(str(folder / f"store-{count}")).add(runs[-count:], "nightly", None)
+        open_store(str(folder / f"store-{count}")).add(runs[-count:], "nightly")
 
 
 def _time_backfill(folder, count, policy_file, *more, warm=False):

@@ -222,3 +222,25 @@ def test_a_command_imports_only_what_it_needs(argv, exit_code, unwanted):
     assert done.returncode == exit_code
     assert "typer" in imported
     assert not imported & unwanted
+
+
+@pytest.mark.parametrize(
+    ("argv", "words"),
+    [
+        ([*GATE, "--policy", str(EXAMPLE / "tolerant.yaml")], "--policy is given 2 times"),
+        ([*GATE, "--group", "a", "--group=b"], "--group is given 2 times"),
+        (["runs", "--last", "1", "--last", "2"], "--last is given 2 times"),
+        (["run", "--config", "a.yaml", "--config", "b.yaml"], "--config is given 2 times"),
+        ([*GATE, "--suite", ""], "--suite is empty"),
+        ([*GATE, "--slice", "a", "--slice", " "], "--slice is empty"),
+        (["show", GATE[1], "--policy="], "--policy is empty"),
+        (["init", ""], "DIR is empty"),
+    ],
+)
+def test_an_option_that_is_empty_or_given_twice_is_refused(argv, words, capsys):
+    assert invoke(argv) == 2
+    assert words in capsys.readouterr().err
+
+
+def test_a_flag_or_a_repeatable_option_may_be_repeated():
+    assert invoke([*GATE, "--json", "--json", "--report=a.md", "--report=b.md"]) == 3

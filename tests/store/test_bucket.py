@@ -11,7 +11,6 @@ import pytest
 from tests.store.support import FLOOR, NO_WORSE, add, policy, snapshot, suite
 
 from clustergate.cli.app import invoke
-from clustergate.store import bucket as bucket_module
 from clustergate.store.runs import open_store
 
 SECRETS = ("dummy-key-id", "dummy-secret", "hunter2")
@@ -105,7 +104,6 @@ class Refusal(BaseHTTPRequestHandler):
 
 
 def test_the_servers_words_and_the_endpoint_are_not_repeated(bucket, monkeypatch, capsys):
-    monkeypatch.setattr(bucket_module, "_RETRIES", 0)
     with HTTPServer(("127.0.0.1", 0), Refusal) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://me:hunter2@127.0.0.1:{server.server_port}")

@@ -18,7 +18,7 @@ runs = [pack(Run(cases=cases, origin=writer)) for cases in tables]
 print(flush=True)
 sys.stdin.read()
 for run in runs:
-    store.tag(store.add([run], "nightly", None)[0].run_id, "released")
+    store.tag(store.add([run], "nightly")[0].run_id, "released")
 """
 
 

@@ -1,7 +1,7 @@
 """Turns what a user calls a source (a frame, a path or a stored reference) into a run."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Hashable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -46,6 +46,19 @@ def locate(source: str, catalog: Catalog) -> Entry | None:
             f"for the path, or {quoted(source + '~0')} for the stored run."
         )
     return None
+
+
+def identity(source: object) -> Hashable:
+    """Equal for two entries, paths or frames that are one thing, as a file and a link to it are."""
+    if isinstance(source, Entry):
+        return source.run_id
+    if not isinstance(source, str | os.PathLike):
+        return id(source)
+    try:
+        status = Path(source).stat()
+    except (OSError, ValueError):
+        return Path(source)
+    return (status.st_dev, status.st_ino) if status.st_ino else os.path.realpath(source)
 
 
 def load_stored(

@@ -12,6 +12,7 @@ from clustergate.model.errors import ClustergateError, StoreError
 from clustergate.model.options import Keywords, Options
 from clustergate.model.results import HistoryPoint
 from clustergate.read.yaml_files import PolicySource, load_policy
+from clustergate.store.errors import is_outage
 from clustergate.store.keys import Entry
 from clustergate.store.runs import Store, open_store
 
@@ -46,6 +47,8 @@ def history(
                 HistoryPoint(run_id=entry.run_id, name=run.name, time=run.time, result=result)
             )
         except ClustergateError as error:
+            if is_outage(error):
+                raise
             points.append(_gap(store, entry, error))
             reason = error if entry.finished or reason is None else reason
         if progress:

@@ -17,14 +17,16 @@ from clustergate.model.names import find_column
 from clustergate.model.options import Keywords, Options, PathLike
 from clustergate.read.yaml_files import PolicySource, load_policy
 from clustergate.reduce.metrics import MetricCatalog
+from clustergate.store.errors import UnreadableError
 from clustergate.store.keys import Entry
 from clustergate.store.records import Manifest, Start
 from clustergate.store.runs import Store, open_store
 from clustergate.store.tables import Packed, pack
 
 _Time = str | date | None
-# A mistyped year would stay `latest` for ever. A day allows for clocks and time zones.
+# Later runs would all take the time of a mistyped year. A day allows for clocks and time zones.
 _FURTHEST_AHEAD = timedelta(days=1)
+_START_OF_TIME, _END_OF_TIME = (end.replace(tzinfo=UTC) for end in (datetime.min, datetime.max))
 _RUNS_SCHEMA = pl.Schema(
     {
         "run_id": pl.String(),
@@ -55,7 +57,7 @@ def ingest(  # type: ignore[overload-overlap]
     source: list[Any] | tuple[Any, ...],
     name: str | None = None,
     *,
-    time: _Time = None,
+    time: _Time | Iterable[_Time] = None,
     skip_existing: bool = False,
     policy: PolicySource | None = None,
     **keywords: Unpack[Keywords],
@@ -78,7 +80,7 @@ def ingest(
     source: object,
     name: str | None = None,
     *,
-    time: _Time = None,
+    time: _Time | Iterable[_Time] = None,
     skip_existing: bool = False,
     policy: PolicySource | None = None,
     **keywords: Unpack[Keywords],
@@ -86,8 +88,9 @@ def ingest(
     """Store a file, folder or frame as a new run, and return its id, which works as a source.
 
     A list of sources gives a list of ids; if one of them is bad, none is stored. `time` orders the
-    run among others: now by default, and UTC where it has no zone. With `skip_existing`, a source
-    whose cases are already stored gives that run's id. `policy` lends its `columns` and `slices`.
+    run among others: now by default, and UTC where it has no zone. A list gives each source its
+    own. With `skip_existing`, a source whose cases are already stored gives that run's id, unless
+    `name` would then mean other cases. `policy` lends its `columns` and `slices`.
     """
     sources = source if isinstance(source, list | tuple) else [source]
     stored = store_sources(sources, name, time, skip_existing, policy, Options.parse(**keywords))
@@ -97,31 +100,61 @@ def ingest(
 def store_sources(
     sources: Sequence[object],
     name: str | None,
-    time: _Time,
+    time: _Time | Iterable[_Time],
     skip_existing: bool,
     policy: PolicySource | None,
     options: Options,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> list[Ingested]:
     """Every source is read and checked before the first is written."""
-    moment = None if time is None else _parse_time(time)
+    moments = _parse_times(time, len(sources))
     options = with_policy(options, None if policy is None else load_policy(policy))
     store = open_store(options.store)
     store.check_run_name(name)
     runs = []
-    for source in sources:
-        runs.append(pack(_with_readable_scores(_declare(read_source(source, options), options))))
+    for source, moment in zip(sources, moments, strict=True):
+        run = _with_readable_scores(_declare(read_source(source, options), options))
+        runs.append(pack(replace(run, time=moment)))
         progress(len(runs), len(sources))
-    if not skip_existing:
-        entries = store.add(runs, name, moment)
-        return [_ingested(run, entry, False) for run, entry in zip(runs, entries, strict=True)]
-    holders = _whole_runs(store, {run.digest for run in runs})
-    new: dict[str, Packed] = {}
-    for run in runs:
+    stored = store.catalog().entries[::-1] if skip_existing else []
+    holders = _whole_runs(store, {run.digest for run in runs}, stored)
+    new = _not_yet_stored(store, name, runs, holders) if skip_existing else range(len(runs))
+    added = dict(zip(new, store.add([runs[place] for place in new], name), strict=True))
+    holders |= {runs[place].digest: entry for place, entry in added.items()}
+    return [
+        _ingested(run, added.get(place) or holders[run.digest], place not in added)
+        for place, run in enumerate(runs)
+    ]
+
+
+def _not_yet_stored(
+    store: Store, name: str | None, runs: Sequence[Packed], holders: dict[str, Entry]
+) -> list[int]:
+    """The places of the runs to store. `holders` is told which run the name means, if it stays."""
+    firsts: dict[tuple[str, datetime | None], int] = {}
+    for place, run in enumerate(runs):
         if run.digest not in holders:
-            new.setdefault(run.digest, run)
-    holders.update(zip(new, store.add(list(new.values()), name, moment), strict=True))
-    return [_ingested(run, holders[run.digest], new.get(run.digest) is not run) for run in runs]
+            firsts.setdefault((run.digest, run.outline.time), place)
+    new = list(firsts.values())
+
+    def order(place: int) -> tuple[datetime, int]:
+        return runs[place].outline.time or _END_OF_TIME, place
+
+    # Skipping the last run must not leave its name meaning other cases.
+    last = max(range(len(runs)), key=order, default=None)
+    if last is None or last in new:
+        return new
+    catalog, digest = store.catalog(), runs[last].digest
+    current = max(catalog.entries if name is None else catalog.named(name), default=None)
+    current_time = (current and current.time) or _START_OF_TIME
+    if order(last)[0] < current_time:
+        return new
+    if ahead := [place for place in new if order(place)[0] >= current_time]:
+        return new if runs[max(ahead, key=order)].digest == digest else [*new, last]
+    if current and _whole_runs(store, {digest}, [current]):
+        holders[digest] = current
+        return new
+    return [*new, last]
 
 
 def tag(source: str, tag: str, *, store: PathLike | None = None) -> str:
@@ -178,23 +211,29 @@ def _ingested(run: Packed, entry: Entry, skipped: bool) -> Ingested:
     return Ingested(run.outline.source, entry.run_id, skipped, run.outline.notes)
 
 
-def _whole_runs(store: Store, digests: set[str]) -> dict[str, Entry]:
-    """The newest run of each digest. A damaged copy must not keep a good one out."""
-    entries = store.catalog().entries[::-1]
+def _whole_runs(store: Store, digests: set[str], entries: Sequence[Entry]) -> dict[str, Entry]:
+    """The first of `entries` with each digest. A damaged copy must not keep a good one out."""
     holders: dict[str, Entry] = {}
     wanted = set(digests)
     for entry, record in zip(entries, store.records(entries), strict=True):
         if isinstance(record, Manifest) and record.digest in wanted:
-            with suppress(StoreError):
+            with suppress(UnreadableError):
                 store.verify(entry)
                 holders[record.digest] = entry
                 wanted.remove(record.digest)
     return holders
 
 
+def _parse_times(time: _Time | Iterable[_Time], count: int) -> list[datetime | None]:
+    times = [time] * count if isinstance(time, str) or not isinstance(time, Iterable) else [*time]
+    if len(times) != count:
+        raise InputError(f"give one time, or one for each source: {count:,}, not {len(times):,}.")
+    return [None if each is None else _parse_time(each) for each in times]
+
+
 def _parse_time(time: str | date) -> datetime:
     try:
-        moment = datetime.fromisoformat(time.strip() if isinstance(time, str) else time.isoformat())
+        moment = datetime.fromisoformat(str(time).strip())
         moment = moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
     except (ValueError, OverflowError):
         raise InputError(
@@ -202,10 +241,7 @@ def _parse_time(time: str | date) -> datetime:
             "or 2026-03-01T02:00+01:00."
         ) from None
     if moment > datetime.now(UTC) + _FURTHEST_AHEAD:
-        raise InputError(
-            f"--time {quoted(time)} lies in the future, so this run would hide newer ones "
-            "from `latest`. Check the date."
-        )
+        raise InputError(f"--time {quoted(time)} lies more than a day ahead. Check the date.")
     return moment
 
 

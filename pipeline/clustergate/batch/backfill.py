@@ -12,7 +12,7 @@ import polars as pl
 from clustergate.analysis.request import names_needed, refuse_comparisons, with_policy
 from clustergate.batch.checkpoint import Checkpoint
 from clustergate.batch.dispatch import dispatch
-from clustergate.batch.jobs import PREVIOUS, Job, Settings, fix_jobs, fix_settings
+from clustergate.batch.jobs import Job, Settings, fix_jobs, fix_settings, is_previous
 from clustergate.batch.rows import JOB, NO_BASELINE, PLACE, SCHEMA
 from clustergate.batch.worker import load
 from clustergate.model.errors import InputError
@@ -62,18 +62,18 @@ class Backfill:
 
 
 def backfill(
-    sources: PathLike | Iterable[PathLike] | None = None,
+    sources: Any = None,
     *,
     policy: PolicySource,
     out: PathLike | None = None,
-    against: PathLike | None = None,
+    against: Any = None,
     name: str | None = None,
     workers: int | None = None,
     scheduler: Any = None,
     progress: Callable[[int, int], None] | None = None,
     **keywords: Unpack[Keywords],
 ) -> Backfill:
-    """Decide each of `sources` (paths or stored runs), or every stored run, or all of one `name`.
+    """Decide each of `sources` (paths, frames or stored runs), or all stored runs, or one name's.
 
     `against` is a baseline source, or `"previous"` for the run of the same name before each one.
     With `out`, a Parquet path, the rows are written there, and an interrupted call resumes when
@@ -85,13 +85,14 @@ def backfill(
     if against is None:
         refuse_comparisons(rules, options)
     if sources is not None:
-        sources = [sources] if isinstance(sources, str | os.PathLike) else list(sources)
+        is_one = isinstance(sources, str | os.PathLike) or hasattr(type(sources), "columns")
+        sources = [sources] if is_one or not isinstance(sources, Iterable) else list(sources)
     store = open_store(options.store)
     if out is not None:
         _check_output(out, [*(sources or ()), against, options.suite, store.location])
     settings = fix_settings(rules, options, store.location, compares=against is not None)
     jobs = fix_jobs(sources, name, against, store.catalog(), settings)
-    if against not in (None, PREVIOUS):
+    if against is not None and not is_previous(against):
         _check_baseline(store, settings, jobs)
     checkpoint = None if out is None else Checkpoint(Path(out), settings.key)
     result = _decide_all(settings, jobs, checkpoint, workers, scheduler, progress)
@@ -128,9 +129,7 @@ def _decide_all(
     return Backfill(rows.drop("order", JOB, PLACE).rechunk(), counts, resumed)
 
 
-def _check_arguments(
-    options: Options, against: PathLike | None, workers: int | None, scheduler: Any
-) -> None:
+def _check_arguments(options: Options, against: Any, workers: int | None, scheduler: Any) -> None:
     if workers is not None and workers < 1:
         raise InputError("--workers must be at least 1.")
     if workers is not None and scheduler is not None:
@@ -141,14 +140,15 @@ def _check_arguments(
         raise InputError("Give --against or --skip-comparisons, not both.")
 
 
-def _check_output(out: PathLike, inputs: Iterable[PathLike | None]) -> None:
+def _check_output(out: PathLike, inputs: Iterable[object]) -> None:
     if is_url(os.fspath(out)):
         raise InputError(
             "--out cannot be a URL. Give a local path, and upload the file afterwards."
         )
     if Path(out).suffix.lower() != ".parquet":
         raise InputError(f"--out {os.fspath(out)}: the rows are Parquet, so end it in .parquet.")
-    check_report_path(out, [".parquet"], [os.fspath(path) for path in inputs if path])
+    paths = [os.fspath(path) for path in inputs if isinstance(path, str | os.PathLike)]
+    check_report_path(out, [".parquet"], paths)
     folder = Path(out).parent
     if not (folder.is_dir() and os.access(folder, os.W_OK)):
         raise InputError(f"--out {os.fspath(out)}: {folder} is no folder that you can write to.")

@@ -1,7 +1,7 @@
 """Hands jobs out in batches, and yields each batch of rows as it is finished."""
 
 from collections import deque
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Collection, Generator, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from typing import Any
 
@@ -76,7 +76,7 @@ def _on_pool(settings: Settings, queue: _Queue, pool: Pool) -> Iterator[Batch]:
         while queue and len(running) < sharers and not suspects:
             jobs = queue.take(sharers)
             running[pool.submit(decide_jobs, settings, jobs)] = jobs
-        for future in wait(running, return_when=FIRST_COMPLETED).done:
+        for future in _first_done(running):
             jobs = running.pop(future)
             if batch := _outcome(future, pool):
                 queue.settle(jobs, batch)
@@ -90,10 +90,17 @@ def _on_pool(settings: Settings, queue: _Queue, pool: Pool) -> Iterator[Batch]:
 
 def _alone(settings: Settings, job: Job, pool: Pool) -> Batch:
     """Retry a job that was out when a worker died. If it kills one unaided, it is to blame."""
-    if batch := _outcome(pool.submit(decide_jobs, settings, [job]), pool):
+    if batch := _outcome(_first_done([pool.submit(decide_jobs, settings, [job])]).pop(), pool):
         return batch
     error = ClustergateError("its worker died while deciding it, perhaps for lack of memory.")
     return Batch(to_frame([failed(open_store(settings.options.store), job, error)]), 1, 0)
+
+
+def _first_done(futures: Collection[Future[Batch]]) -> set[Future[Batch]]:
+    # Once polars is imported, Ctrl-C no longer ends a wait that has no time limit.
+    while not (done := wait(futures, 0.2, FIRST_COMPLETED).done):
+        pass
+    return done
 
 
 def _outcome(future: Future[Batch], pool: Pool) -> Batch | None:

@@ -2,18 +2,22 @@
 
 import hashlib
 import os
+import secrets
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import polars as pl
 
 from clustergate.analysis.request import tells_systems_apart
-from clustergate.analysis.sources import locate
-from clustergate.model.errors import ClustergateError, InputError
+from clustergate.analysis.sources import identity, locate
+from clustergate.model.errors import ClustergateError, InputError, quoted
 from clustergate.model.options import Options, PathLike
 from clustergate.model.policy import Policy
 from clustergate.model.version import __version__
 from clustergate.store.catalog import Catalog
+from clustergate.store.errors import is_outage
 from clustergate.store.keys import Entry
 from clustergate.store.objects import refuse_url
 
@@ -27,13 +31,21 @@ class File(NamedTuple):
     content: str
 
 
+@dataclass(frozen=True)
+class Frame:
+    """Results in memory. Nothing vouches for their content, so their rows are never reused."""
+
+    data: Any = field(repr=False, compare=False)
+    token: str = field(default_factory=secrets.token_hex)
+
+
 class Unresolved(NamedTuple):
     """A source that means no one run."""
 
     error: str
 
 
-Target = Entry | File | Unresolved
+Target = Entry | File | Frame | Unresolved
 
 
 class Job(NamedTuple):
@@ -74,24 +86,37 @@ def fix_settings(policy: Policy, options: Options, store: str, compares: bool) -
 
 
 def fix_jobs(
-    sources: Sequence[PathLike] | None,
+    sources: Sequence[object] | None,
     name: str | None,
-    against: PathLike | None,
+    against: object,
     catalog: Catalog,
     settings: Settings,
 ) -> list[Job]:
     candidates = _candidates(sources, name, catalog)
     if against is None:
         return [Job(source, target, None) for target, source in candidates.items()]
-    if against == PREVIOUS:
-        return _against_previous(candidates, catalog)
-    baseline = _target(against, catalog)
     # A run is no baseline for itself, unless it holds two systems.
     two_systems = tells_systems_apart(settings.policy, settings.options)
-    return [
-        Job(source, target, baseline if two_systems or target != baseline else None)
+    if is_previous(against):
+        jobs = _against_previous(candidates, catalog)
+        return [
+            job._replace(baseline=Unresolved(_own_baseline(job.source)))
+            if not two_systems and _same(job.candidate, job.baseline)
+            else job
+            for job in jobs
+        ]
+    baseline = _target(against, catalog)
+    jobs = [
+        Job(source, target, baseline if two_systems or not _same(target, baseline) else None)
         for target, source in candidates.items()
     ]
+    if sources and not any(job.baseline for job in jobs):
+        raise InputError(_own_baseline(jobs[0].source))
+    return jobs
+
+
+def is_previous(against: object) -> bool:
+    return isinstance(against, str) and against == PREVIOUS
 
 
 def content_of(path: str) -> str:
@@ -109,7 +134,7 @@ def content_of(path: str) -> str:
 
 
 def _candidates(
-    sources: Sequence[PathLike] | None, name: str | None, catalog: Catalog
+    sources: Sequence[object] | None, name: str | None, catalog: Catalog
 ) -> dict[Target, str]:
     """Each run once, with the words that named it."""
     if sources is None:
@@ -119,20 +144,22 @@ def _candidates(
     if not sources:
         raise InputError("the list of sources is empty. Leave it out to decide all stored runs.")
     candidates: dict[Target, str] = {}
-    for source in sources:
-        text = os.fspath(source)
+    for number, source in enumerate(sources, 1):
+        text = os.fspath(source) if isinstance(source, str | os.PathLike) else f"frame {number}"
         if not catalog.knows(text):
             refuse_url(text)
         try:
             target: Target = _target(source, catalog)
         except ClustergateError as error:
+            if is_outage(error):
+                raise
             target = Unresolved(f"{text}: {error}")
         candidates.setdefault(target, text)
     return candidates
 
 
 def _against_previous(candidates: dict[Target, str], catalog: Catalog) -> list[Job]:
-    """A stored run follows the last of its name; a file follows the file given before it."""
+    """A stored run follows the last of its name; a file or frame, the one given before it."""
     jobs, last_file = [], None
     for target, source in candidates.items():
         if isinstance(target, Entry):
@@ -143,7 +170,26 @@ def _against_previous(candidates: dict[Target, str], catalog: Catalog) -> list[J
     return jobs
 
 
-def _target(source: PathLike, catalog: Catalog) -> Entry | File:
+def _same(first: Target, second: Target | None) -> bool:
+    one, other = (
+        identity(t.path if isinstance(t, File) else t.data if isinstance(t, Frame) else t)
+        for t in (first, second)
+    )
+    return one == other
+
+
+def _own_baseline(source: str) -> str:
+    return (
+        f"{quoted(source)} and its baseline are the same run. Give another baseline or, if it "
+        "holds both systems, tell them apart with --candidate-where and --baseline-where."
+    )
+
+
+def _target(source: Any, catalog: Catalog) -> Entry | File | Frame:
+    if not isinstance(source, str | os.PathLike):
+        # A stream, such as a query's result, can be neither read twice nor sent to a worker.
+        is_stream = hasattr(source, "__arrow_c_stream__") and not hasattr(source, "equals")
+        return Frame(pl.DataFrame(source) if is_stream else source)
     entry = locate(source, catalog) if isinstance(source, str) else None
     return entry or _file(source)
 

@@ -1,6 +1,7 @@
 """Where jobs run beyond this process: local worker processes, or a Dask cluster."""
 
 import os
+import pickle
 import signal
 import threading
 import time
@@ -11,6 +12,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from clustergate.model.errors import ClustergateError, InputError
+from clustergate.model.version import __version__
 
 _SECONDS_TO_CONNECT = 15
 _SECONDS_BETWEEN_PARENT_CHECKS = 0.5
@@ -88,7 +90,9 @@ def dask_pool(scheduler: Any) -> Iterator[Pool]:
         executor = client.get_executor(pure=False)
         cleanup.callback(executor.shutdown, wait=False)
         yield Pool(
-            lambda *call: executor.submit(_on_one_thread, *call),
+            lambda *call: executor.submit(
+                _opener(), __version__, pickle.dumps((_on_one_thread, *call))
+            ),
             lambda: max(1, sum(client.nthreads().values())),
             KilledWorker,
         )
@@ -100,10 +104,33 @@ def _scheduler_watched() -> Iterator[None]:
 
     try:
         yield
+    except ImportError as error:
+        raise InputError(
+            f"a Dask worker cannot run clustergate {__version__}: {error}. "
+            "Install the same version on every worker."
+        ) from None
     except (OSError, CancelledError, ClosedClientError):
         raise ClustergateError(
             "the Dask scheduler went away or cancelled the work. Run the backfill again to resume."
         ) from None
+
+
+def _opener() -> Callable[[str, bytes], Any]:
+    """A function that unpacks a call and makes it.
+
+    Dask sends a nested function by value. So the scheduler needs no clustergate, and a worker
+    that lacks it answers with an ImportError, where it would otherwise die and be replaced.
+    """
+
+    def open_and_call(version: str, call: bytes) -> Any:
+        from clustergate.model.version import __version__ as installed
+
+        if installed != version:
+            raise ImportError(f"it has {installed}")
+        function, *arguments = pickle.loads(call)
+        return function(*arguments)
+
+    return open_and_call
 
 
 def _on_one_thread(function: Callable[..., Any], *arguments: Any) -> Any:

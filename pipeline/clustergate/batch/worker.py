@@ -12,12 +12,12 @@ import polars as pl
 from clustergate.analysis.evaluation import decide
 from clustergate.analysis.request import names_needed
 from clustergate.analysis.sources import load_stored, read_source
-from clustergate.batch.jobs import File, Job, Settings, Target, Unresolved, content_of
+from clustergate.batch.jobs import File, Frame, Job, Settings, Target, Unresolved, content_of
 from clustergate.batch.rows import Row, decided_rows, error_row, to_frame
 from clustergate.model.cases import Run
 from clustergate.model.errors import ClustergateError, InputError, StoreError
 from clustergate.model.options import Options
-from clustergate.model.version import __version__
+from clustergate.store.errors import is_outage
 from clustergate.store.keys import Entry
 from clustergate.store.objects import is_url
 from clustergate.store.runs import Store, open_store
@@ -48,6 +48,9 @@ def decide_jobs(settings: Settings, jobs: Sequence[Job]) -> Batch:
         try:
             rows += _decide(settings, job, candidate(job.candidate), baseline)
         except (Exception, pl.exceptions.PanicException) as error:
+            if is_outage(error):
+                raise
+            _check_surroundings(settings, store, [job])
             rows.append(failed(store, job, error))
         done += 1
         if monotonic() - start > _SECONDS_PER_BATCH:
@@ -60,6 +63,8 @@ def load(store: Store, options: Options, wanted: set[str], target: Target) -> Ru
         raise InputError(target.error)
     if isinstance(target, Entry):
         return load_stored(store, target, options, wanted)
+    if isinstance(target, Frame):
+        return read_source(target.data, options)
     run = read_source(target.path, options)
     _check_unchanged(target)
     return run
@@ -89,15 +94,10 @@ def _decide(
 
 def _check_surroundings(settings: Settings, store: Store, jobs: Sequence[Job]) -> None:
     """These faults are no one run's, so they stop the backfill."""
-    if settings.version != __version__:
-        raise InputError(
-            f"a worker has clustergate {__version__}, not {settings.version}. "
-            "Install the same version everywhere."
-        )
     reads_store = any(isinstance(job.candidate, Entry) for job in jobs)
     if reads_store and not (is_url(store.location) or Path(store.location).is_dir()):
         raise StoreError(
-            f"a worker cannot see the store {store.location}. "
+            f"cannot see the store {store.location}. "
             "Mount it at that path on every worker, or keep the store on S3."
         )
     for file in settings.side_files:

@@ -2,11 +2,13 @@
 
 import sys
 import traceback
+from collections import Counter
 from contextlib import redirect_stdout
 from importlib import import_module
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from clustergate.cli.options import Invocation
 from clustergate.cli.output import Output
@@ -33,6 +35,23 @@ COMMANDS = (
 _INTERRUPTED = Failure("Interrupted", "the command was stopped before it finished.", 5)
 
 
+class _StrictCommand(TyperCommand):
+    """Refuses an empty value, as an unset shell variable gives, and a second where one is read."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        values, _, occurrences = self.make_parser(ctx).parse_args(list(args))
+        for parameter, times in Counter(occurrences).items():
+            is_option = parameter.param_type_name == "option"
+            title = parameter.opts[0] if is_option else parameter.metavar
+            value = values.get(parameter.name or "")
+            if times > 1 and isinstance(value, str):
+                ctx.fail(f"{title} is given {times} times, and takes one value. Give it once.")
+            words = value if isinstance(value, list | tuple) else [value]
+            if any(isinstance(word, str) and not word.strip() for word in words):
+                ctx.fail(f"{title} is empty. Give it a value, or leave it out.")
+        return super().parse_args(ctx, args)
+
+
 def invoke(argv: list[str]) -> int:
     """Run one command line and return its exit code. Nothing is raised."""
     output = Output.guessed_from(argv)
@@ -57,7 +76,9 @@ def _parse(argv: list[str]) -> Invocation | int:
     )
     app.callback()(_clustergate)
     for name in argv[:1] if argv and argv[0] in COMMANDS else COMMANDS:
-        app.command(name)(getattr(import_module(f"clustergate.cli.{name}"), name))
+        app.command(name, cls=_StrictCommand)(
+            getattr(import_module(f"clustergate.cli.{name}"), name)
+        )
     try:
         parsed = typer.main.get_command(app).main(argv, "clustergate", standalone_mode=False)
     except SystemExit as ending:  # Shell completion ends this way, and so does a broken pipe.

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from datetime import datetime, timedelta
 from functools import cached_property
 from itertools import islice, pairwise
 
-from clustergate.model.errors import InputError, StoreError, quoted, suggestion
+from clustergate.model.errors import InputError, quoted, suggestion
+from clustergate.store.errors import UnreadableError
 from clustergate.store.keys import LATEST, MANIFESTS, RUN_ID, STARTED, Entry, is_run_file, label_of
 from clustergate.store.objects import Objects, refuse_url
 from clustergate.store.records import RunRecord, read_record
@@ -42,6 +44,11 @@ class Catalog:
         if name is None or not self.entries:
             raise InputError(self._empty())
         raise InputError(f"no run is named {quoted(name)}. {suggestion(name, self._names())}")
+
+    def time_of_next(self, now: datetime) -> datetime:
+        """The time for a new run: `now`, unless a run that is dated ahead would then hide it."""
+        newest = self.entries[-1].time if self.entries else None
+        return max(now, newest + timedelta(microseconds=1)) if newest else now
 
     def knows(self, reference: str) -> bool:
         return any(self._readings(reference))
@@ -117,7 +124,7 @@ class Catalog:
         for entry in newest[-_MOST_NAMES_SUGGESTED:]:
             try:
                 yield read_record(self._objects, RunRecord, entry.key, entry.run_id).name or ""
-            except StoreError:
+            except UnreadableError:
                 continue
 
     @cached_property

@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from clustergate.model.errors import InputError, StoreError
+from clustergate.store.errors import UnreadableError
 
 _NO_HARD_LINKS = (errno.EPERM, errno.EINVAL, errno.ENOSYS, errno.ENOTSUP, errno.EOPNOTSUPP)
 
@@ -60,7 +61,7 @@ class Folder:
             fix = (
                 "Free some space and try again" if full else "Check the folder and its permissions"
             )
-            raise StoreError(
+            raise (UnreadableError if action == "read" else StoreError)(
                 f"cannot {action} {key} in {self.location}: {error.strerror}. {fix}."
             ) from None
 

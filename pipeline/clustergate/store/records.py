@@ -7,8 +7,8 @@ from typing import Annotated, TypeVar
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, PlainSerializer, ValidationError
 
 from clustergate.model.declarations import Columns, MetricSpec
-from clustergate.model.errors import StoreError
 from clustergate.model.version import __version__
+from clustergate.store.errors import UnreadableError
 from clustergate.store.objects import Objects
 
 FORMAT_VERSION = 1
@@ -100,7 +100,7 @@ def read_record(objects: Objects, kind: type[_Record], key: str, subject: str) -
         version = fields["format_version"]
         # A later format may be sealed in another way, so its version is read first.
         if version > FORMAT_VERSION:
-            raise StoreError(
+            raise UnreadableError(
                 f"{subject} is in store format {version}, and clustergate {__version__} reads "
                 f"formats up to {FORMAT_VERSION}. Upgrade clustergate."
             )
@@ -108,7 +108,7 @@ def read_record(objects: Objects, kind: type[_Record], key: str, subject: str) -
         if first_line == _first_line(body):
             return kind.model_validate(fields)
     except ValidationError:
-        raise StoreError(
+        raise UnreadableError(
             f"{subject} has a record, {key}, that clustergate {__version__} does not understand. "
             "A later release may have written it: upgrade clustergate."
         ) from None
@@ -117,8 +117,8 @@ def read_record(objects: Objects, kind: type[_Record], key: str, subject: str) -
     raise damaged(objects, subject, key, "was cut short or altered")
 
 
-def damaged(objects: Objects, subject: str, key: str, fault: str) -> StoreError:
-    return StoreError(
+def damaged(objects: Objects, subject: str, key: str, fault: str) -> UnreadableError:
+    return UnreadableError(
         f"{subject} is damaged: {key} in {objects.location} {fault}. "
         "Restore that file from a backup. Other runs are not affected."
     )

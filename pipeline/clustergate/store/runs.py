@@ -1,18 +1,19 @@
 """The store, as the rest of the pipeline sees it."""
 
 from collections.abc import Collection, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from datetime import datetime
+from functools import partial
 
 from clustergate.model.cases import Run
-from clustergate.model.errors import InputError, StoreError, quoted
+from clustergate.model.errors import InputError, quoted
 from clustergate.store import finished
 from clustergate.store.catalog import Catalog
+from clustergate.store.errors import UnreadableError
 from clustergate.store.journal import Journal
 from clustergate.store.keys import Entry, check_name, new_run
 from clustergate.store.objects import Objects, is_url, open_objects
 from clustergate.store.records import Manifest, Start, seal
+from clustergate.store.s3_requests import in_threads
 from clustergate.store.tables import Packed
 
 _CONCURRENT_REQUESTS = 16
@@ -40,20 +41,23 @@ class Store:
         for file in filter(None, (manifest.cases, manifest.payloads)):
             finished.read_data(self.objects, entry.run_id, file)
 
-    def record(self, entry: Entry) -> Manifest | Start | StoreError:
+    def record(self, entry: Entry) -> Manifest | Start | UnreadableError:
         """What is recorded of a run, or why that cannot be read."""
         try:
             if entry.finished:
                 return finished.read_manifest(self.objects, entry)
             return finished.read_run_record(self.objects, Start, entry)
-        except StoreError as error:
+        except UnreadableError as error:
             return error
 
-    def records(self, entries: Sequence[Entry]) -> list[Manifest | Start | StoreError]:
+    def records(self, entries: Sequence[Entry]) -> list[Manifest | Start | UnreadableError]:
         if not is_url(self.location):
             return [self.record(entry) for entry in entries]
-        with ThreadPoolExecutor(_CONCURRENT_REQUESTS) as requests:
-            return list(requests.map(self.record, entries))
+        records: list[Manifest | Start | UnreadableError] = []
+        for start in range(0, len(entries), _CONCURRENT_REQUESTS):
+            some = entries[start : start + _CONCURRENT_REQUESTS]
+            records += in_threads([partial(self.record, entry) for entry in some])
+        return records
 
     def check_run_name(self, name: str | None) -> None:
         if name is not None:
@@ -61,13 +65,14 @@ class Store:
             if name in self.catalog().tags:
                 raise InputError(f"{quoted(name)} is a tag. Give the run another name.")
 
-    def add(self, runs: Sequence[Packed], name: str | None, time: datetime | None) -> list[Entry]:
+    def add(self, runs: Sequence[Packed], name: str | None) -> list[Entry]:
         """Store runs in order. All data goes first, so a full disk seldom publishes only some."""
         self.check_run_name(name)
-        manifests = []
+        catalog, manifests = self.catalog(), []
         for packed in runs:
             run_id, now = new_run()
-            manifests.append(finished.write_data(self.objects, packed, run_id, name, time or now))
+            time = packed.outline.time or catalog.time_of_next(now)
+            manifests.append(finished.write_data(self.objects, packed, run_id, name, time))
         return [finished.publish(self.objects, manifest) for manifest in manifests]
 
     def tag(self, reference: str, tag: str) -> Entry:
@@ -83,7 +88,8 @@ class Store:
     def begin(self, name: str | None, fingerprint: Mapping[str, str]) -> Journal:
         """Record a new, unfinished run."""
         self.check_run_name(name)
-        run_id, time = new_run()
+        run_id, now = new_run()
+        time = self.catalog().time_of_next(now)
         start = Start(run_id=run_id, name=name, time=time, fingerprint=dict(fingerprint))
         self.objects.create(Entry.of(run_id, name, time, finished=False).key, seal(start))
         return Journal(self.objects, start)

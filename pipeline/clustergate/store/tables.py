@@ -70,12 +70,14 @@ def read_payloads(parquet: bytes, ids: Sequence[str] | None) -> pl.DataFrame:
 
 
 def _needed_columns(manifest: Manifest, wanted: Collection[str]) -> set[str] | None:
-    """None, for all, when a name matches nothing: the error can then suggest a column."""
+    """None stands for all."""
     names = {fold(name) for name in wanted}
     declared = [metric for metric in manifest.metrics if fold(metric.id) in names]
     columns = manifest.cases.columns
+    if GROUP not in columns and not manifest.columns.no_group:
+        return None  # Any column may turn out to hold a cluster that nobody declared.
     if names - {fold(name) for name in (*columns, *(metric.id for metric in declared))}:
-        return None
+        return None  # The error about the absent name can then suggest a column.
     names.update(
         fold(name) for metric in declared for name in (*metric.columns, metric.label or "")
     )

@@ -5,7 +5,8 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cached_property
 
-from clustergate.model.errors import StoreError, quoted
+from clustergate.model.errors import quoted
+from clustergate.store.errors import UnreadableError
 from clustergate.store.keys import LABEL, TAGS, Entry, is_run_file, label_of
 from clustergate.store.objects import Objects
 from clustergate.store.records import TagMove, damaged, read_record, seal
@@ -34,13 +35,13 @@ class Tags:
         """The run id of each tag that can be read."""
         targets = {}
         for label, numbers in self._moves.items():
-            with suppress(StoreError):
+            with suppress(UnreadableError):
                 move = self._read(label, numbers[-1], "a tag")
                 targets[move.tag] = move.run_id
         return targets
 
     def move(self, tag: str, entry: Entry) -> None:
-        with suppress(StoreError):  # A damaged tag is mended by moving it.
+        with suppress(UnreadableError):  # A damaged tag is mended by moving it.
             if self.target(tag) == entry:
                 return
         label = label_of(tag)
