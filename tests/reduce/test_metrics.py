@@ -147,7 +147,7 @@ def test_no_figure_depends_on_row_order(seed):
         for _ in range(2)
     ]
     median = {"id": "p50", "type": "quantile", "source": "score", "quantile": 0.5}
-    rules = policy({"kind": "superiority"}, metrics=[AUC, median])
+    rules = policy({"kind": "superiority", "direction": "min"}, metrics=[AUC, median])
     shuffled = [run.sample(fraction=1, shuffle=True, seed=seed + i) for i, run in enumerate(runs)]
     assert cg.compare(*runs, rules).to_dict() == cg.compare(*shuffled, rules).to_dict()
 

@@ -109,9 +109,9 @@ def test_a_slice_is_the_same_as_its_rows_alone():
 def test_an_errored_case_without_the_slice_column_is_missing_in_every_slice():
     frame = cases([1] * 42, language=["en", "fr"] * 20 + [None] * 2, error=[None] * 41 + ["boom"])
     result = cg.summarize(frame, slice="language")
-    assert [(m.observed, m.missing) for m in result.metrics] == [(42, 0), (20, 1), (20, 1)]
+    assert [(m.observed, m.missing) for m in result.metrics] == [(41, 1), (20, 1), (20, 1), (1, 1)]
     assert result.metrics[1].lower == pytest.approx(stats.beta.ppf(0.025, 20, 2), abs=1e-6)
-    assert len(result.notes) == 2
+    assert len(result.notes) == 1
 
 
 def test_every_value_of_either_run_gets_a_decision():

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from clustergate.analysis import provenance
 from clustergate.analysis.analysis import Analysis
+from clustergate.analysis.hidden_clusters import check_independence
 from clustergate.analysis.illustrations import illustrations
 from clustergate.analysis.metric_rows import metric_row, metric_rows, shown_metrics
 from clustergate.analysis.request import refuse_comparisons, tells_systems_apart
@@ -67,7 +68,7 @@ def decide(run: Run, baseline: Run | None, policy: Policy, options: Options) -> 
 def measure(run: Run, metric: str, policy: Policy | None, options: Options) -> MetricResult:
     """One metric's overall figure, under a policy's settings and declarations but not its rules."""
     analysis = analyse(run, None, policy.without_rules() if policy else None, options)
-    return metric_row(analysis, analysis.catalog.metric(metric), GLOBAL)
+    return metric_row(analysis, analysis.metric(metric), GLOBAL)
 
 
 def analyse(run: Run, baseline: Run | None, policy: Policy | None, options: Options) -> Analysis:
@@ -89,6 +90,7 @@ def _decide(analysis: Analysis) -> Evaluation:
     action, exit_code = None, 0
     if policy and analysis.rules:
         decisions = decide_rules([(rule, m.evidence(rule)) for rule, m in analysis.asked], policy)
+        decisions = check_independence(analysis, decisions)
         action, exit_code = gate_outcome(decisions, policy)
     judged = {rule.id for rule in analysis.rules}
     return Evaluation(
@@ -115,9 +117,8 @@ def _decide(analysis: Analysis) -> Evaluation:
 def _notes(analysis: Analysis) -> Iterator[str]:
     yield from dict.fromkeys(note for run in analysis.runs for note in run.notes)
     for column, slices in analysis.slicings.items():
-        if len(slices.unlabelled):
-            unlabelled = counted(len(slices.unlabelled), "case")
-            yield f"No slice holds the scores of {unlabelled} without {quoted(column)}."
+        if slices.conflict:
+            yield f"No difference is shown by {quoted(column)}, since {slices.conflict}."
         if len(slices.strays):
             yield (
                 f"Every slice of {quoted(column)} counts as missing "

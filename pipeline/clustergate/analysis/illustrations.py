@@ -23,7 +23,7 @@ def illustrations(analysis: Analysis, metrics: Sequence[Metric]) -> Iterator[Ill
     for rule, clustered in asked:
         if rule and rule.test in ("max_failures", "review"):
             continue
-        naive = Measurement(clustered.selection.as_independent(), clustered.scope, None, ())
+        naive = clustered.regrouped(None)
         if interval := naive.interval(
             naive.treatment(rule), Request(confidence=analysis.confidence)
         ):

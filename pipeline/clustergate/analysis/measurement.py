@@ -1,6 +1,7 @@
 """One metric in one scope: compiles what a rule asks into samples, and samples into intervals."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
@@ -13,9 +14,10 @@ from clustergate.model.evidence import Evidence, MissingTreatment
 from clustergate.model.formatting import format_threshold
 from clustergate.model.intervals import Bounds, Interval, Method, Request
 from clustergate.model.policy import Rule
-from clustergate.model.samples import Sums
+from clustergate.model.samples import Integers, Sums
 from clustergate.model.scopes import Scope
 from clustergate.reduce.samples import Fill, sample_of
+from clustergate.reduce.scores import Timeouts
 from clustergate.reduce.selection import Selection
 
 # A change that equals its limit may exceed it by rounding.
@@ -31,28 +33,44 @@ class Treatment(NamedTuple):
 
 class Measurement:
     def __init__(
-        self, selection: Selection, scope: Scope, obstacle: str | None, violations: tuple[str, ...]
+        self,
+        select: Callable[[Timeouts], Selection],
+        scope: Scope,
+        obstacle: str | None,
+        violations: tuple[str, ...],
     ) -> None:
-        self.selection, self.scope = selection, scope
+        self._select, self.scope = select, scope
+        self.selection = selection = select("missing")
         self.metric, self.counts = selection.metric, selection.counts
         self.clustered = selection.clusters is not None
         self._obstacle, self._violations = obstacle, violations
-        self._estimators: dict[tuple[Fill, float | None], Estimator] = {}
+        self._estimators: dict[tuple[Fill, float | None, Timeouts], Estimator] = {}
         self._intervals: dict[tuple[Treatment, Request], Interval | None] = {}
 
-    def estimator(self, fill: Fill = None, max_change: float | None = None) -> Estimator:
-        if (fill, max_change) not in self._estimators:
-            self._estimators[fill, max_change] = Estimator(
-                sample_of(self.selection, fill, max_change)
-            )
-        return self._estimators[fill, max_change]
+    def regrouped(self, clusters: Integers | None) -> "Measurement":
+        """The same cases, had these been the suite's clusters."""
+
+        def select(timeouts: Timeouts) -> Selection:
+            found = self._select(timeouts).as_independent()
+            return found if clusters is None else replace(found, clusters=clusters[found.cases])
+
+        return Measurement(select, self.scope, None, ())
+
+    def estimator(
+        self, fill: Fill = None, max_change: float | None = None, timeouts: Timeouts = "limit"
+    ) -> Estimator:
+        key = fill, max_change, timeouts if self.counts.timeouts else "missing"
+        if key not in self._estimators:
+            selection = self._select(timeouts) if self.counts.timeouts else self.selection
+            self._estimators[key] = Estimator(sample_of(selection, fill, max_change))
+        return self._estimators[key]
 
     def bound_estimators(self, treatment: Treatment) -> tuple[Estimator, Estimator]:
         """The samples that the lower and the upper bound come from."""
         worst_case, max_change = treatment
         return (
-            self.estimator("low" if worst_case else None, max_change),
-            self.estimator("high" if worst_case else None, max_change),
+            self.estimator("low" if worst_case else None, max_change, "low"),
+            self.estimator("high" if worst_case else None, max_change, "high"),
         )
 
     @property
@@ -99,13 +117,13 @@ class Measurement:
             scope=self.scope,
             counts=self.counts,
             clustered=self.clustered,
-            replicated=any(side.replicates > 1 for side in self.selection.sides),
             estimate=self.estimate,
             method=method,
             obstacle=obstacle,
             interval=lambda request: self.interval(treatment, request),
             missing=self._missing(rule),
             can_bound_missing=self._can_bound(rule),
+            knows_time_limit=all(side.knows_limit for side in self.selection.sides),
             violations=violations,
         )
         if rule.test != "max_failures":
@@ -133,7 +151,13 @@ class Measurement:
     def _missing(self, rule: Rule | None) -> MissingTreatment:
         if not self.counts.missing_fraction:
             return "none_missing"
-        can_bound = self._can_bound(rule)
+        can_bound, accepts = self._can_bound(rule), rule is not None and rule.accepts_missing
+        if not all(side.knows_limit for side in self.selection.sides):
+            return "unstated"
+        # A time-out may have taken any time, and a missing case may be the one that moved.
+        open_ended = self.counts.timeouts and self.metric.kind != "quantile"
+        if not accepts and (open_ended or self._max_change(rule)):
+            return "unstated"
         if rule and rule.missing == "worst_case":
             return "worst_case" if can_bound else "unstated"
         accepted = rule is not None and rule.max_missing_fraction is not None

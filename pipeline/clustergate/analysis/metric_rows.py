@@ -36,7 +36,8 @@ def shown_metrics(analysis: Analysis) -> tuple[list[Metric], list[str]]:
             "a score, so the column is not shown as a metric."
             for column in spoiled
         ]
-    metrics = list({fold(name): catalog.metric(name) for name in names}.values())
+    metrics = list({fold(name): analysis.metric(name) for name in names}.values())
+    notes += filter(None, (catalog.mismatch(metric.id) for metric in metrics))
     if analysis.paired:
         notes += [
             f"The baseline has no {quoted(metric.id)}, so the candidate's own figure is shown."
@@ -55,8 +56,8 @@ def main_subject(analysis: Analysis, metric: Metric) -> Subject:
 
 
 def metric_rows(analysis: Analysis, metrics: list[Metric]) -> Iterator[MetricResult]:
-    sliced = [scope for column in slice_columns(analysis) for scope in analysis.scopes(column)]
     for metric in metrics:
+        sliced = [s for column in slice_columns(analysis) for s in analysis.scopes(column, metric)]
         ruled = [m.scope for _, m in analysis.asked if m.metric == metric]
         for scope in dict.fromkeys([GLOBAL, *sliced, *ruled]):
             yield metric_row(analysis, metric, scope)
@@ -64,7 +65,8 @@ def metric_rows(analysis: Analysis, metrics: list[Metric]) -> Iterator[MetricRes
 
 def metric_row(analysis: Analysis, metric: Metric, scope: Scope) -> MetricResult:
     own = _figure(analysis, analysis.measurement(metric, scope, "own"))
-    if main_subject(analysis, metric) == "own":
+    unpaired = scope.column and analysis.slicings[scope.column].conflict
+    if main_subject(analysis, metric) == "own" or unpaired:
         return own
     baseline = _figure(analysis, analysis.measurement(metric, scope, "baseline"))
     difference = _figure(analysis, analysis.measurement(metric, scope, "difference"))
@@ -129,6 +131,8 @@ def design_effect(measurement: Measurement) -> float | None:
         values = selection.observed_values
         if isinstance(sample, Values):
             # A quantile varies as the share of cases below it does.
+            if sample.baseline_clusters is not None:
+                return None
             values = (sample.values <= quantile_of(sample.values, sample)).astype(np.float64)
             if sample.baseline is not None:
                 values -= sample.baseline <= quantile_of(sample.baseline, sample)

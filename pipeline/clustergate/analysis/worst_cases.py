@@ -1,7 +1,6 @@
 """Clusters by name: their totals and sizes, and the worst of them with their cases."""
 
 import json
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -22,8 +21,6 @@ from clustergate.reduce.selection import Selection
 _MOST_METRICS = 5
 _MOST_CLUSTERS = 10
 _MOST_CASES = 10
-# Only orders a listing, and only where no rule says which way is worse.
-_LOWER_IS_BETTER = re.compile("latency|cost|duration|seconds|tokens|loss|toxic", re.IGNORECASE)
 
 
 def cluster_table(analysis: Analysis, metrics: Sequence[Metric]) -> pl.DataFrame:
@@ -97,12 +94,7 @@ def _observed_sums(selection: Selection, clusters: Integers) -> GroupSums:
 def _worst_of(analysis: Analysis, metric: Metric) -> Iterator[ClusterDetail]:
     """Clusters that hold a case short of the best, or one that regressed; then missing ones."""
     suite, clusters, selection = analysis.suite, _clusters(analysis), _selection(analysis, metric)
-    rules = [rule for rule, measurement in analysis.asked if measurement.metric == metric]
-    lower_is_better = (
-        rules[0].test == "max" or rules[0].direction == "max"
-        if rules
-        else bool(_LOWER_IS_BETTER.search(metric.columns[0]))
-    )
+    lower_is_better = metric.direction == "max"
     sign = -1.0 if lower_is_better else 1.0
     best = 0.0 if selection.baseline else selection.own.ends[not lower_is_better]
     flawed = selection.eligible & ~(sign * selection.values >= sign * best)

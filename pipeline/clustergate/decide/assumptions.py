@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from clustergate.decide.findings import Finding
-from clustergate.model.formatting import format_interval, format_threshold
+from clustergate.model.formatting import counted, format_interval, format_threshold
 from clustergate.model.policy import Policy
 
 
@@ -12,10 +12,16 @@ def assumptions(finding: Finding, policy: Policy) -> Iterator[str]:
     if interval is None or rule.test == "max_failures":
         return
     kind, unit = evidence.metric.kind, "cluster" if evidence.clustered else "case"
+    if timeouts := evidence.counts.timeouts:
+        yield (
+            f"timeouts: the {counted(timeouts, 'call')} that timed out are not left out, but taken "
+            "as no faster than the time limit."
+        )
     if evidence.missing == "at_random":
         yield (
             f"missing_at_random: the {evidence.counts.missing_fraction:.1%} of results that are "
-            "missing are taken as missing at random, and are left out "
+            f"missing are{', but for time-outs,' if timeouts else ''} taken as missing at random, "
+            "and are left out "
             f"(max_missing_fraction: {rule.max_missing_fraction:g})."
         )
     if evidence.clustered and policy.weighting == "case":
@@ -38,5 +44,3 @@ def assumptions(finding: Finding, policy: Policy) -> Iterator[str]:
             else f"assumed_range: an unseen {unit}'s mean lies within {ends}. "
             "Declare the metric's range to replace this assumption."
         )
-    if kind == "quantile" and evidence.replicated:
-        yield "replicates_averaged: this is a quantile of each case's mean over its replicates."

@@ -10,12 +10,7 @@ def rule_error(policy: Policy, rule: Rule, problem: str) -> ConfigurationError:
     return ConfigurationError(f"{policy.origin}: rule {quoted(rule.id)}: {problem}")
 
 
-def check_fit(policy: Policy, rule: Rule, metric: Metric) -> None:
-    if problem := _misfit(rule, metric):
-        raise rule_error(policy, rule, problem)
-
-
-def _misfit(rule: Rule, metric: Metric) -> str | None:
+def misfit(rule: Rule, metric: Metric) -> str | None:
     name = quoted(metric.id)
     if rule.test == "max_failures":
         if metric.pass_fail:

@@ -5,13 +5,14 @@ from collections.abc import Iterable, Sequence
 from clustergate.decide.assumptions import assumptions
 from clustergate.decide.families import correct_families
 from clustergate.decide.findings import Finding, find
-from clustergate.decide.rules import passing_range
+from clustergate.decide.rules import judge, passing_range
 from clustergate.decide.sentences import explain, requirement
 from clustergate.decide.tiers import outage_reasons
 from clustergate.model.evidence import Evidence
+from clustergate.model.intervals import Bounds
 from clustergate.model.policy import Policy, Rule
 from clustergate.model.results import Decision
-from clustergate.model.states import EXIT_CODES, Action, State, worst_exit_code
+from clustergate.model.states import EXIT_CODES, Action, Reason, State, worst_exit_code
 
 # Filling missing cases at their worst leaves a rule open rather than unbounded. Past this share
 # that is an outage all the same, which `warn_on` must not wave through.
@@ -30,22 +31,30 @@ def gate_outcome(decisions: Sequence[Decision], policy: Policy) -> tuple[Action,
     return Action.WARN if warned else Action.ALLOW, 0
 
 
-def _blocks(finding: Finding, policy: Policy) -> bool:
-    state, evidence = finding.verdict.state, finding.evidence
-    if state in (State.PASS, State.FAIL):
-        return policy.blocks(state)
+def _beyond_leniency(finding: Finding, policy: Policy) -> str | None:
+    """What blocks an open rule whatever the policy says of its state, which covers only doubt."""
+    rule, evidence, (state, reasons) = finding.rule, finding.evidence, finding.verdict
+    if state in (State.PASS, State.FAIL) or policy.blocks(state):
+        return None
     mostly_missing = evidence.counts.missing_fraction > _OUTAGE_FRACTION
-    unaccepted = mostly_missing and finding.rule.max_missing_fraction is None
-    return policy.blocks(state) or unaccepted or bool(outage_reasons(finding.rule, evidence))
+    if (mostly_missing and rule.max_missing_fraction is None) or outage_reasons(rule, evidence):
+        return "An outage"
+    if Reason.ASSUMPTION_VIOLATED in reasons:
+        return "A violated assumption"
+    if rule.test == "review" or evidence.estimate is None or not policy.blocks(State.FAIL):
+        return None
+    # Where no method gives an interval, the estimate is all that there is to go by.
+    found = finding.interval.bounds if finding.interval else Bounds(*[evidence.estimate] * 2)
+    return "A result on the failing side" if judge(rule, found).state == State.FAIL else None
 
 
 def _decision(finding: Finding, policy: Policy) -> Decision:
     rule, evidence, interval = finding.rule, finding.evidence, finding.interval
     counting = rule.test == "max_failures"
     lower, upper = interval.bounds.existing() if interval else (None, None)
-    blocks, (explanation, next_step) = _blocks(finding, policy), explain(finding, policy)
-    if blocks and not policy.blocks(finding.verdict.state):
-        explanation += " An outage blocks whatever `block_on` says."
+    explanation, next_step = explain(finding, policy)
+    if cause := _beyond_leniency(finding, policy):
+        explanation += f" {cause} blocks whatever `block_on` says."
     return Decision(
         rule_id=rule.id,
         metric=evidence.metric.id,
@@ -53,11 +62,11 @@ def _decision(finding: Finding, policy: Policy) -> Decision:
         state=finding.verdict.state,
         reasons=finding.verdict.reasons,
         assumptions=tuple(assumptions(finding, policy)),
-        blocks=blocks,
+        blocks=bool(cause) or policy.blocks(finding.verdict.state),
         kind=rule.test,
         metric_kind=evidence.metric.kind,
         unit=evidence.metric.unit,
-        direction=rule.direction,
+        direction=rule.direction or ("max" if rule.test == "max" else "min"),
         threshold=rule.threshold,
         passing_range=passing_range(rule).existing(),
         estimate=evidence.failures if counting else evidence.estimate,

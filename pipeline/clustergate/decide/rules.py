@@ -57,7 +57,7 @@ def passing_range(rule: Rule) -> Bounds:
         return Bounds(0.0 - threshold, threshold)
     if rule.test == "review":
         return Bounds(-math.inf, math.inf)
-    if rule.kind and rule.direction == "min":
+    if rule.kind and rule.direction != "max":
         return Bounds(0.0 - threshold, math.inf)
     return Bounds(-math.inf, threshold)
 

@@ -75,6 +75,11 @@ def _tier_wording(reason: Reason, finding: Finding, policy: Policy) -> Wording |
                 "the rule accepts.",
                 "Run the missing cases again.",
             )
+        case Reason.MISSINGNESS_UNBOUNDED if not evidence.knows_time_limit:
+            return Wording(
+                f"{counted(counts.timeouts, 'call')} timed out, and the run does not say when.",
+                "Declare the metric's range, with the time limit as its top.",
+            )
         case Reason.MISSINGNESS_UNBOUNDED:
             worst = "`missing: worst_case` or " if evidence.can_bound_missing else ""
             return Wording(

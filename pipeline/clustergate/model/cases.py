@@ -11,6 +11,7 @@
 | `@line` | integer | Where the row stood in its file. Absent when that is its position. |
 | `@file` | String | The shard or sheet that `@line` counts in, where there are several. |
 | `@excluded:COLUMN` | Boolean | True where that metric column does not apply. |
+| `@replicates` | integer | How many were planned for the case. Default: the most that any has. |
 | `@several_groups` | Boolean | True where the row named more than one group. |
 | any other | Boolean, integer, float or String | As read. Nested keys are joined with dots. |
 
@@ -18,7 +19,7 @@ Text stays text until a decision reads it through `model.values`, so a stray wor
 survives, with its line, for the policy that needs that column.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -33,6 +34,7 @@ ERROR = "error"
 TIME_ORDER = "time_order"
 LINE = "@line"
 FILE = "@file"
+PLANNED = "@replicates"
 SEVERAL_GROUPS = "@several_groups"
 PAYLOADS = ("input", "expected", "output")
 NEVER_RAN = "never ran"
@@ -83,6 +85,8 @@ class Run:
     name: str | None = None
     time: datetime | None = None
     digest: str | None = None
+    # What `run` made it from, where it called a system.
+    fingerprint: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def title(self) -> str:

@@ -15,6 +15,8 @@ def _one_or_many(value: object) -> object:
     return [value] if isinstance(value, str) else value
 
 
+# As in the rules: `min` suits a metric where higher is better, and `max` one where lower is.
+Direction = Literal["min", "max"]
 Name = Annotated[str, Field(min_length=1)]
 OneOrMany = BeforeValidator(_one_or_many)
 
@@ -62,7 +64,7 @@ class MetricSpec(Document):
     range: tuple[float, float] | None = Field(
         default=None, description="Lowest and highest possible."
     )
-    direction: Literal["min", "max"] | None = Field(
+    direction: Direction | None = Field(
         default=None, description="`min` when higher is better, and `max` when lower is."
     )
     # Set by a reader whose tool means something else by this name than we would compute. It says

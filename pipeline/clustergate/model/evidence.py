@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
+from clustergate.model.declarations import Direction
 from clustergate.model.intervals import Interval, Method, Request
 from clustergate.model.results import MetricKind, Unit
 from clustergate.model.scopes import Scope
@@ -24,6 +25,8 @@ class Metric:
     value_range: tuple[float, float] | None
     # Whether every score is pass or fail, so that failures can be counted.
     pass_fail: bool
+    # Which way is worse when an errored row has a score. None where the rules ask for both.
+    direction: Direction | None = None
     quantile: float | None = None
     label: str | None = None
     k: int | None = None
@@ -56,6 +59,8 @@ class Counts:
     missing_replicates: int
     # Of the replicate rows that the metric applies to.
     missing_fraction: float
+    # The missing calls that outlasted their time limit, where the metric is a duration.
+    timeouts: int
     # With an observed case. In an independent suite, each case is one.
     clusters: int
     # Whether the clusters differ in size, counting missing cases.
@@ -70,7 +75,6 @@ class Evidence:
     scope: Scope
     counts: Counts
     clustered: bool
-    replicated: bool
     estimate: float | None
     # None when no validated method fits, and then `obstacle` says why.
     method: Method | None
@@ -79,6 +83,7 @@ class Evidence:
     interval: Callable[[Request], Interval | None]
     missing: MissingTreatment
     can_bound_missing: bool
+    knows_time_limit: bool
     # What the data show against the policy's declared limits.
     violations: tuple[str, ...] = ()
     # For `max_failures`: the cases that failed, and the others that lack a replicate.

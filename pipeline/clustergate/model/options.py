@@ -4,7 +4,7 @@ import math
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Self, TypedDict, Unpack
+from typing import Literal, Self, TypedDict, Unpack
 
 from clustergate.model.declarations import Columns
 from clustergate.model.errors import InputError, quoted, suggestion
@@ -58,15 +58,15 @@ class Options:
             hint = suggestion(key, sorted(Keywords.__optional_keys__))
             raise TypeError(f"unexpected keyword argument {quoted(key)}. {hint}")
         return cls(
-            store=_path(given.get("store")),
+            store=_path(given, "store"),
             columns=_columns(given),
             where=_filter(given.get("where")),
             candidate_where=_filter(given.get("candidate_where")),
             baseline_where=_filter(given.get("baseline_where")),
             ranges=_ranges(given.get("range")),
-            suite=_path(given.get("suite")),
+            suite=_path(given, "suite"),
             slices=_many(given.get("slice")),
-            qrels=_path(given.get("qrels")),
+            qrels=_path(given, "qrels"),
             relevance_level=given.get("relevance_level", 1),
             failures=given.get("failures", False),
             skip_comparisons=given.get("skip_comparisons", False),
@@ -79,7 +79,9 @@ class Options:
         return replace(self, where=self.where + self.baseline_where)
 
 
-def _path(path: PathLike | None) -> str | None:
+def _path(given: Keywords, key: Literal["store", "suite", "qrels"]) -> str | None:
+    if (path := given.get(key)) == "":
+        raise InputError(f"--{key} is empty. Give it a path, or leave it out.")
     return None if path is None else os.fspath(path)
 
 

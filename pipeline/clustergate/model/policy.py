@@ -5,7 +5,14 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, PrivateAttr, field_validator, model_validator
 
-from clustergate.model.declarations import Declarations, Document, Name, OneOrMany, refuse_repeats
+from clustergate.model.declarations import (
+    Declarations,
+    Direction,
+    Document,
+    Name,
+    OneOrMany,
+    refuse_repeats,
+)
 from clustergate.model.errors import quoted, suggestion
 from clustergate.model.intervals import DEFAULT_CONFIDENCE
 from clustergate.model.scopes import GLOBAL, Scope
@@ -35,8 +42,8 @@ class Rule(Document):
     margin: float | None = Field(
         default=None, ge=0, description="In the metric's units: 0.05 is 5 points."
     )
-    direction: Literal["min", "max"] = Field(
-        default="min", description="`max` when lower is better."
+    direction: Direction | None = Field(
+        default=None, description="`min` when higher is better, and `max` when lower is."
     )
     max_missing_fraction: float | None = Field(default=None, ge=0, le=1)
     missing: Literal["worst_case"] | None = None
@@ -62,6 +69,10 @@ class Rule(Document):
         """The rule's one number: its minimum, maximum, failure count or margin."""
         numbers = (self.min, self.max, self.max_failures, self.margin)
         return next((number for number in numbers if number is not None), None)
+
+    @property
+    def accepts_missing(self) -> bool:
+        return self.max_missing_fraction is not None or self.missing is not None
 
     @property
     def parsed_scope(self) -> Scope:

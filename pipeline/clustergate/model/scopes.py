@@ -3,6 +3,8 @@
 from typing import NamedTuple
 
 EVERY_VALUE = "*"
+# The slice of the cases that have a score but no value in the column.
+NO_VALUE = "(none)"
 
 
 class Scope(NamedTuple):

@@ -7,12 +7,13 @@ import numpy as np
 import polars as pl
 
 from clustergate.model.cases import ERROR, Run, is_structural, visible_columns
-from clustergate.model.declarations import MetricSpec
+from clustergate.model.declarations import Direction, MetricSpec
 from clustergate.model.errors import InputError, listed, quoted, suggestion
 from clustergate.model.evidence import Metric
 from clustergate.model.names import find_column, fold
 from clustergate.model.samples import Floats
 from clustergate.model.values import Scores, to_scores
+from clustergate.reduce.errors import RowErrors
 
 Range = tuple[float, float]
 _UNIT = (0.0, 1.0)
@@ -26,7 +27,7 @@ class ScoreColumns:
     """One run's columns as numbers, each read once. NaN is missing."""
 
     def __init__(self, run: Run) -> None:
-        self.run = run
+        self.run, self.errors = run, RowErrors(run)
         self._read: dict[str, Scores] = {}
 
     def find(self, name: str) -> str | None:
@@ -48,6 +49,14 @@ class ScoreColumns:
         return self._read[column]
 
     def numbers(self, name: str) -> Floats:
+        return self.sound(name).to_numpy()
+
+    def sound(self, name: str) -> pl.Series:
+        """The scores of the rows that have no error."""
+        values, errored = self.written(name), self.errors.errored
+        return values if errored is None else values.set(errored, None)
+
+    def written(self, name: str) -> pl.Series:
         column = self.find(name)
         assert column is not None
         values, bad_row = self.scores(column)
@@ -56,7 +65,7 @@ class ScoreColumns:
                 f"{self.describe(column, bad_row)}, which is not a score. Write a finite number, "
                 "true or false, or leave it empty if the score is missing."
             )
-        return values.to_numpy()
+        return values
 
     def describe(self, column: str, row: int) -> str:
         value = self.run.cases[column][row]
@@ -97,7 +106,24 @@ class MetricCatalog:
 
     def declared_names(self) -> list[str]:
         specs = self._own[0] | self._policy
-        return [spec.id for key, spec in specs.items() if key in self._policy or self.has(spec.id)]
+        return [
+            spec.id
+            for key, spec in specs.items()
+            if key in self._policy or (_defines(spec) and self.has(spec.id))
+        ]
+
+    def stated_direction(self, name: str) -> Direction | None:
+        """As the policy or a run declares it, for the metric or else for its column."""
+        keys = (fold(name), fold(self._spec(name).column))
+        specs = (tier.get(key) for key in keys for tier in (self._policy, *self._own))
+        return next((spec.direction for spec in specs if spec and spec.direction), None)
+
+    def mismatch(self, name: str) -> str | None:
+        """How a run's own tool defines this name otherwise, unless the policy defines it."""
+        if (spec := self._policy.get(fold(name))) and (spec.type or spec.source):
+            return None
+        own = (specs.get(fold(name)) for specs in self._own)
+        return next((spec.mismatch for spec in own if spec and spec.mismatch), None)
 
     def discover(self, slices: Sequence[str]) -> tuple[list[str], list[str]]:
         """The first run's columns that are metrics, and those that are only partly numeric."""
@@ -141,6 +167,7 @@ class MetricCatalog:
 
     def _spec(self, name: str) -> MetricSpec:
         own = [specs[fold(name)] for specs in self._own if fold(name) in specs]
+        own = [spec for spec in own if _defines(spec)]
         if spec := self._policy.get(fold(name)):
             # A policy that gives only a range keeps the run's own definition.
             return (
@@ -174,14 +201,17 @@ class MetricCatalog:
                 continue
             column = spec.columns[side]
             values = columns.numbers(column)
-            seen |= not np.isnan(values).all()
+            written = columns.written(column).to_numpy()
+            seen |= not np.isnan(written).all()
             if spec.type in _PASS_FAIL_TYPES:
                 _require_pass_fail(columns, column, f"a metric of type {spec.type}")
             if spec.label:
                 _require_pass_fail(columns, spec.label, "the label of a roc_auc")
             if value_range:
                 _require_within(columns, column, value_range)
-            pass_fail = pass_fail and _first_not_pass_fail(values) is None
+            # Where every row errored, only their own scores show the kind.
+            telling = written if np.isnan(values).all() else values
+            pass_fail = pass_fail and _first_not_pass_fail(telling) is None
         kind = spec.type or ("rate" if pass_fail and seen else "mean")
         if kind in _PASS_FAIL_TYPES or kind == "roc_auc":
             value_range = _UNIT
@@ -210,6 +240,11 @@ class MetricCatalog:
             f"{listed(visible_columns(columns.run.cases))}; "
             "a metric holds numbers, true/false, pass/fail or yes/no."
         )
+
+
+def _defines(spec: MetricSpec) -> bool:
+    """Whether it says more of a column than its direction."""
+    return bool(spec.type or spec.source or spec.range or not (spec.direction or spec.mismatch))
 
 
 def _first_not_pass_fail(values: Floats) -> int | None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from clustergate.model.errors import InputError, quoted
 from clustergate.model.samples import Floats, Integers, Sample, Sums, Values
+from clustergate.reduce.calls import Calls
 from clustergate.reduce.grouping import sum_by
 from clustergate.reduce.placements import class_weights, placements
 from clustergate.reduce.scores import CaseScores
@@ -21,6 +22,8 @@ def sample_of(selection: Selection, fill: Fill = None, max_change: float | None 
     """`max_change` limits how far a cluster's mean may move between the runs."""
     cases = selection.eligible if fill else selection.observed
     opposite: Fill = fill and ("high" if fill == "low" else "low")
+    if any(side.calls is not None for side in selection.sides):
+        return _calls_sample(selection, np.flatnonzero(cases), (fill, opposite))
     own = kept(_filled(selection.own, fill), cases)
     baseline = (
         None if selection.baseline is None else kept(_filled(selection.baseline, opposite), cases)
@@ -117,6 +120,33 @@ def _quantile_sample(
         largest_size=_largest_size(selection),
         floor=floor,
     )
+
+
+def _calls_sample(selection: Selection, cases: Integers, fills: tuple[Fill, Fill]) -> Values:
+    """A quantile is of calls, and those of one case are no more independent than a cluster's."""
+    owners = cases if selection.clusters is None else selection.clusters[cases]
+    sides = []
+    for side, fill in zip(selection.sides, fills, strict=False):
+        calls = side.calls or Calls(side.values[side.observed], side.observed.astype(np.int64))
+        calls = calls.take(cases)
+        calls = (
+            calls.filled(side.planned[cases].astype(np.int64), side.ends[fill == "high"])
+            if fill
+            else calls
+        )
+        sides.append((calls.scores, np.repeat(owners, calls.counts)))
+    (own, clusters), *others = sides
+    sample = _quantile_sample(selection, own, None, clusters)
+    largest = sample.largest_size and sample.largest_size * selection.own.replicates
+    for baseline, its_clusters in others:
+        paired = _quantile_sample(selection, baseline, None, its_clusters)
+        floor = (
+            sample.floor
+            if sample.floor > -math.inf or (own < 0).any() or (baseline < 0).any()
+            else 0.0
+        )
+        sample = replace(sample, baseline=baseline, baseline_clusters=paired.clusters, floor=floor)
+    return replace(sample, largest_size=largest)
 
 
 def _auc_sample(

@@ -3,20 +3,24 @@
 import math
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from clustergate.model.cases import excluded_column
+from clustergate.model.cases import PLANNED, excluded_column
 from clustergate.model.errors import InputError, quoted
 from clustergate.model.evidence import Metric
+from clustergate.model.name_hints import is_duration
 from clustergate.model.samples import Floats, Integers
+from clustergate.reduce.calls import Calls
 from clustergate.reduce.grouping import sum_by
 from clustergate.reduce.metrics import ScoreColumns
 from clustergate.reduce.suite import Side
 
 Flags = NDArray[np.bool_]
+# What a time-out's duration is taken as: missing, at its limit, or the least or most it could be.
+Timeouts = Literal["missing", "limit", "low", "high"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,11 +32,17 @@ class CaseScores:
     # The score with every missing replicate at its lowest, and at its highest.
     lows: Floats
     highs: Floats
-    # The share of the case's replicates that are missing, out of `replicates`.
+    # The share of the case's replicates that are missing, out of those `planned`.
     unseen: Floats
+    planned: Floats
     excluded: Flags
     # The true class, for a ROC-AUC.
     labels: Floats | None
+    # For a quantile of replicated cases.
+    calls: Calls | None = None
+    # How many of each case's calls timed out, where the metric is a duration and some did.
+    timeouts: Floats | None = None
+    knows_limit: bool = True
     replicates: int
     ends: tuple[float, float]
 
@@ -47,6 +57,9 @@ class CaseScores:
             for field in fields(self)
             if isinstance(array := getattr(self, field.name), np.ndarray)
         }
+        if self.calls is not None:
+            taken = self.calls.take(cases[: len(cases) - strays])
+            arrays["calls"] = Calls(taken.scores, np.append(taken.counts, np.zeros(strays, int)))
         if strays:
             arrays["values"][-strays:] = np.nan
             arrays["lows"][-strays:], arrays["highs"][-strays:] = self.ends
@@ -54,8 +67,10 @@ class CaseScores:
         return replace(self, **arrays)
 
 
-def case_scores(side: Side, columns: ScoreColumns, column: str, metric: Metric) -> CaseScores:
-    replicates = side.cases.replicates
+def case_scores(
+    side: Side, columns: ScoreColumns, metric: Metric, is_baseline: bool, timeouts: Timeouts
+) -> CaseScores:
+    replicates, column = side.cases.replicates, metric.columns[is_baseline]
     if metric.k and metric.k > replicates:
         raise InputError(
             f"{side.run.title}: the metric {quoted(metric.id)} has "
@@ -67,13 +82,38 @@ def case_scores(side: Side, columns: ScoreColumns, column: str, metric: Metric) 
     # An AUC's range is not that of its scores.
     if metric.kind != "roc_auc" and ((rows < ends[0]) | (rows > ends[1])).any():
         rows = rows.clip(*ends)
+    if (errored := columns.errors.errored) is not None and metric.direction and not metric.label:
+        # An errored row's score counts only where it is the worst that the rule could meet.
+        low, high = (0.0, 1.0) if metric.pass_fail else ends
+        worst = high if (metric.direction == "max") != is_baseline else low
+        rows = np.where(errored & (columns.written(column) == worst).fill_null(False), worst, rows)
+    late, knows_limit = columns.errors.timed_out, True
+    if not is_duration(column) or metric.pass_fail or metric.label or metric.direction == "min":
+        late = None
+    elif metric.kind == "quantile":
+        ends = ends[0], math.inf  # A declared range ends at the limit, and a call may outlast that.
+    if late is not None:
+        limit, knows_limit = columns.errors.time_limit(columns.written(column), column)
+        limit = min(limit, (metric.value_range or ends)[1])
+        longest = limit if knows_limit and metric.kind != "quantile" else ends[1]
+        knows_limit = metric.kind == "quantile" or math.isfinite(longest)
+        # A slow baseline would help the candidate, so its time-outs may have taken no time at all.
+        least = max(ends[0], 0.0) if is_baseline else math.nextafter(limit, longest)
+        taken = {"missing": math.nan, "limit": limit, "low": least, "high": longest}[timeouts]
+        rows = np.where(late, taken if knows_limit else math.nan, rows)
     excluded = np.zeros(len(side.cases.ids if side.positions is None else side.positions), bool)
     flags = excluded_column(columns.find(column) or column)
+    planned = np.broadcast_to(float(replicates), len(excluded))
+    if PLANNED in side.run.cases.columns:
+        stated = side.align(side.cases.per_case(side.run.cases[PLANNED])[0]).fill_null(replicates)
+        planned = np.maximum(stated.to_numpy(), _sum_rows(side, np.ones(len(rows)))[1])
     if flags in side.run.cases.columns:
         left_out = side.run.cases[flags].fill_null(False).to_numpy()
         rows = np.where(left_out, np.nan, rows)
         # A case is excluded when a row says so and none of its rows has a score.
-        excluded = (_sum_rows(side, left_out * 1.0)[0] > 0) & (_sum_rows(side, rows)[1] == 0)
+        rows_left_out = _sum_rows(side, left_out * 1.0)[0]
+        excluded = (rows_left_out > 0) & (_sum_rows(side, np.isfinite(rows) * 1.0)[0] == 0)
+        planned = np.maximum(planned - rows_left_out, 1)
 
     labels = None
     if metric.label:
@@ -86,20 +126,34 @@ def case_scores(side: Side, columns: ScoreColumns, column: str, metric: Metric) 
         values = lows = highs = rows
         unseen = np.zeros(len(rows))
     else:
-        totals, seen = _sum_rows(side, rows)
-        lost = np.where(excluded, 0.0, replicates - seen)
+        totals, seen = _sum_rows(side, np.where(np.isinf(rows), 0.0, rows))
+        if np.isinf(rows).any():
+            totals[_sum_rows(side, np.isinf(rows) * 1.0)[0] > 0] = math.inf
+        lost = np.where(excluded, 0.0, planned - seen)
         values, lows, highs = _over_replicates(metric, totals, seen, lost, ends)
-        unseen = lost / replicates
+        unseen = lost / planned
     return CaseScores(
         values=values,
         lows=lows,
         highs=highs,
         unseen=unseen,
+        planned=planned,
         excluded=excluded,
         labels=labels,
+        calls=_calls(side, rows) if metric.kind == "quantile" and replicates > 1 else None,
+        timeouts=None if late is None else _sum_rows(side, late.to_numpy() * 1.0)[0],
+        knows_limit=knows_limit,
         replicates=replicates,
         ends=ends,
     )
+
+
+def _calls(side: Side, rows: Floats) -> Calls:
+    assert side.cases.case_of_row is not None
+    cases, scores = side.cases.case_of_row[~np.isnan(rows)], rows[~np.isnan(rows)]
+    counts = np.bincount(cases, minlength=len(side.cases.ids) + 1)
+    calls = Calls(scores[np.lexsort((scores, cases))], counts)
+    return calls.take(side.align_numbers(np.arange(len(counts) - 1.0), -1).astype(np.int64))
 
 
 def _over_replicates(

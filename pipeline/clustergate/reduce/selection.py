@@ -22,6 +22,8 @@ class Selection:
     own: CaseScores
     baseline: CaseScores | None
     clusters: Integers | None
+    # Which of the suite's cases these are.
+    cases: Integers | slice
     by_cluster: bool = False
     max_group_size: int | None = None
 
@@ -65,12 +67,13 @@ class Selection:
             missing=eligible - observed,
             excluded=len(self.observed) - eligible,
             missing_replicates=sum(
-                round(side.unseen.sum() * side.replicates)
+                round((side.unseen * side.planned).sum())
                 for side in self.sides
                 if side.replicates > 1
             ),
             # Rounded, so that exactly 15% is not judged above 0.15 by the order of a sum.
             missing_fraction=round(float(unseen.sum()) / max(eligible, 1), 12),
+            timeouts=sum(round(s.timeouts.sum()) for s in self.sides if s.timeouts is not None),
             clusters=clusters,
             uneven=uneven,
         )

@@ -8,9 +8,10 @@ import polars as pl
 
 from clustergate.model.cases import visible_columns
 from clustergate.model.errors import InputError, quoted, suggestion
-from clustergate.model.names import find_column, fold
+from clustergate.model.names import find_column
 from clustergate.model.samples import Integers
-from clustergate.model.values import to_labels
+from clustergate.model.scopes import NO_VALUE
+from clustergate.model.values import label_keys, to_labels
 from clustergate.reduce.scores import CaseScores
 from clustergate.reduce.suite import Side, Suite
 
@@ -22,41 +23,40 @@ class Slices:
     members: dict[str, Integers]
     # Errored cases without the column. Any slice could be theirs, so each counts them as missing.
     strays: Integers
-    # Other cases without the column, which no slice holds.
+    # Other cases without the column. Those that have a score are a slice of their own.
     unlabelled: Integers
+    # How a case's label differs between the runs, if one does.
+    conflict: str | None
 
     def select(self, value: str, sides: Sequence[CaseScores]) -> tuple[Integers, list[CaseScores]]:
         """A slice's cases and their scores. One with no label and no score is a stray too."""
         scoreless = np.any([side.unseen[self.unlabelled] == 1 for side in sides], axis=0)
         strays = np.concatenate([self.strays, self.unlabelled[scoreless]])
-        cases = np.concatenate([self.members.get(value, strays[:0]), strays])
+        absent = self.unlabelled[~scoreless] if value == NO_VALUE else strays[:0]
+        cases = np.concatenate([self.members.get(value, absent), strays])
         return cases, [side.take(cases, strays=len(strays)) for side in sides]
 
-    def spelling(self, value: str) -> str:
-        """The value as the data have it, so that `True` finds `true` and `1.0` finds `1`."""
-        if value in self.members:
-            return value
-        alike = [known for known in self.members if _plain(known) == _plain(value)]
-        return alike[0] if len(alike) == 1 else value
 
-
-def _plain(value: str) -> str:
-    return fold(value).removesuffix(".0")
+def slice_value(written: str) -> str:
+    """A scope's value as slices spell it, so that `True` finds `true` and `1.0` finds `1`."""
+    return str(label_keys(pl.Series([written])).item())
 
 
 def slice_suite(suite: Suite, name: str) -> Slices:
-    """A pair belongs to the slice that either run gives it."""
-    labels = [found for side in suite.sides if (found := _case_labels(side, name)) is not None]
-    if not labels:
+    """A pair takes its label from a run in which it has no error, where there is one."""
+    found = [(side, _case_labels(side, name)) for side in suite.sides]
+    labelled = [(side, labels) for side, labels in found if labels is not None]
+    if not labelled:
         run = suite.sides[0].run
         known = visible_columns(run.cases)
         raise InputError(
             f"{run.title} has no column {quoted(name)} to slice by. {suggestion(name, known)}"
         )
-    frames = [label.to_frame("label").with_row_index("case") for label in labels]
-    if len(frames) == 2:
-        frames[1] = frames[1].filter(labels[1].ne_missing(labels[0]))
-    groups = pl.concat(frames).drop_nulls().group_by("label").agg("case").sort("label")
+    trusted = (labels.set(_errored(side), None) for side, labels in labelled)
+    label = pl.select(pl.coalesce(*trusted, *(labels for _, labels in labelled))).to_series()
+    label = label.replace(NO_VALUE, None)
+    cases = label.to_frame("label").with_row_index("case").drop_nulls()
+    groups = cases.group_by("label").agg("case").sort("label")
     if not 0 < len(groups) <= MOST_SLICES:
         raise InputError(
             f"The column {quoted(name)} has {len(groups):,} distinct values, and a slice column "
@@ -69,17 +69,34 @@ def slice_suite(suite: Suite, name: str) -> Slices:
         for value, cases in zip(groups["label"], groups["case"], strict=True)
     }
 
-    unlabelled = np.logical_and.reduce([label.is_null().to_numpy() for label in labels])
-    errored = np.zeros(len(suite), bool)
-    if unlabelled.any():
-        for side in suite.sides:
-            if (errors := side.cases.errors) is not None:
-                errored |= side.align(errors).is_not_null().to_numpy()
-            if side.positions is not None:
-                errored |= side.positions.is_null().to_numpy()
-    return Slices(
-        members, np.flatnonzero(unlabelled & errored), np.flatnonzero(unlabelled & ~errored)
+    unlabelled = label.is_null().to_numpy()
+    errored = np.logical_or.reduce([_errored(side).to_numpy() for side in suite.sides])
+    strays, others = np.flatnonzero(unlabelled & errored), np.flatnonzero(unlabelled & ~errored)
+    return Slices(members, strays, others, _conflict(suite, name, labelled))
+
+
+def _errored(side: Side) -> pl.Series:
+    """The suite's cases that errored in this run, or that it lacks."""
+    errors = side.cases.errors
+    marks = (
+        pl.repeat(False, len(side.cases.ids), eager=True)
+        if errors is None
+        else errors.is_not_null()
     )
+    return side.align(marks).fill_null(True)
+
+
+def _conflict(suite: Suite, name: str, labelled: list[tuple[Side, pl.Series]]) -> str | None:
+    (first, own), *others = labelled
+    for side, labels in others:
+        if (differs := own.ne_missing(labels) & ~_errored(first) & ~_errored(side)).any():
+            case = int(differs.arg_true().gather(suite.ids.filter(differs).arg_sort())[0])
+            here, there = (quoted(each[case] or NO_VALUE) for each in (own, labels))
+            return (
+                f"case {quoted(suite.ids[case])} has {quoted(name)} {here} in {first.run.title} "
+                f"but {there} in {side.run.title}, so a slice of it holds other cases in each run"
+            )
+    return None
 
 
 def _case_labels(side: Side, name: str) -> pl.Series | None:
@@ -87,7 +104,7 @@ def _case_labels(side: Side, name: str) -> pl.Series | None:
     column = find_column(name, columns) or find_column(f"metadata.{name}", columns)
     if column is None:
         return None
-    labels, split = side.cases.per_case(to_labels(side.run.cases[column]))
+    labels, split = side.cases.per_case(label_keys(to_labels(side.run.cases[column])))
     if split is not None:
         raise InputError(
             f"{side.run.title}: the replicates of case {quoted(split)} differ "

@@ -1,0 +1,43 @@
+"""What a column's name suggests about it. A hint may stop a gate to ask, and never passes one."""
+
+import re
+
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_DURATION = re.compile(r"latenc(y|ies)|durations?|elapsed|(run)?time|sec(ond)?s?|ms|millis|ttft")
+_HARM = re.compile(
+    r"costs?|price|tokens|loss|perplexity|wer|cer|mae|r?mse|err(or)?(s|ed)?|fail(s|ed|ures?)?"
+    r"|timeouts?|pii|unsafe|bias(ed)?|incorrect|wrong|invalid"
+    r"|(toxic|leak|hallucinat|harm(?!less|on)|refus|violat|jailbr|crash)[a-z]*"
+)
+_NEGATION = re.compile(r"no|not|non|without|free")
+_IDENTIFIER = re.compile(
+    r"id|idx|index|key|no|conv|convo|doc|document|passage|question|task|item|example|user"
+)
+
+
+def _words(name: str) -> list[str]:
+    return [word.lower() for word in _WORD.findall(name)]
+
+
+def is_duration(name: str) -> bool:
+    """`latency_ms` and `totalTime` are, and `tokens_per_second` is not."""
+    words = _words(name)
+    return "per" not in words and any(map(_DURATION.fullmatch, words))
+
+
+def per_second(name: str) -> float | None:
+    """How many of a duration column's units make a second, where its name gives the unit."""
+    units = {"ms": 1000.0, "s": 1.0, "sec": 1.0, "secs": 1.0, "seconds": 1.0}
+    return units.get("".join(_words(name)[-1:]))
+
+
+def suggests_lower_is_better(name: str) -> bool:
+    """`toxic`, `cost` and `latency_ms` do. `not_toxic` and `error_free` do not."""
+    words = _words(name)
+    if is_duration(name):
+        return True
+    return any(map(_HARM.fullmatch, words)) and not any(map(_NEGATION.fullmatch, words))
+
+
+def suggests_identifier(name: str) -> bool:
+    return bool(_IDENTIFIER.fullmatch("".join(_words(name)[-1:])))
