@@ -9,6 +9,8 @@ from clustergate.model.options import Options
 from clustergate.model.values import to_scores
 from clustergate.read.sources import read_run
 
+INPUTS = Path(__file__).parents[1] / "inputs" / "tables"
+
 
 def save(name, content):
     Path(name).parent.mkdir(parents=True, exist_ok=True)

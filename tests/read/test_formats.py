@@ -12,9 +12,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from pyarrow import feather, parquet
 from tests.read import tool_logs
 from tests.read.reading import column, read, refusal, save, scores
 from tests.read.tool_logs import write_jsonl
@@ -141,6 +143,18 @@ def test_parquet_types_become_scalars_and_payloads_load_later():
         run.payloads(None)
 
 
+def test_decimals_too_wide_for_polars_are_read():
+    cost = pa.array([decimal.Decimal("1.5")], pa.decimal256(76, 38))
+    nested = pa.StructArray.from_arrays([cost], ["cost"])
+    table = pa.table({"id": ["a"], "cost": cost, "usage": nested, "output": ["hi"]})
+    parquet.write_table(table, "a.parquet"), feather.write_feather(table, "a.arrow")
+    parquet.write_table(table, "b.parquet", store_schema=False)
+    for source in ("a.parquet", "b.parquet", "a.arrow", table):
+        run = read(source)
+        assert scores(run, "cost") == scores(run, "usage.cost") == [1.5]
+        assert run.payloads(None).rows() == [("a", '"hi"')]
+
+
 def test_a_pandas_frame_is_read_as_its_user_sees_it():
     frame = pd.DataFrame(
         {
@@ -196,10 +210,53 @@ def test_a_folder_that_is_not_one_whole_run_is_refused(names, message):
     assert message in refusal("run")
 
 
+def shards(*names):
+    for number, name in enumerate(names):
+        save(f"run/{name}", "[]" if "empty" in name else f'[{{"id": {number}, "score": 1}}]')
+    return "run"
+
+
+@pytest.mark.parametrize(
+    ("names", "message"),
+    [
+        (["part-00000.json", "part-00002.json"], "lacks number 1 of the shards named 'part-*'"),
+        (["part-00001-c000.json"], "lacks number 0"),
+        (["results_1.json", "results_2.json", "results_4.json"], "lacks number 3"),
+        (["shard0/out.json", "shard9/out.json"], "lacks number 1"),
+        (["full.json", "empty.json"], "has no cases in 'empty.json'"),
+    ],
+)
+def test_a_lost_shard_is_refused_unless_the_writer_finished(names, message):
+    assert message in refusal(shards(*names))
+    save("run/_SUCCESS", "")
+    assert read("run").cases.height == sum("empty" not in name for name in names)
+
+
+@pytest.mark.parametrize(
+    "name", ["_temporary/0/b.json", "b.json.tmp", ".b.tmp.json", "k=v/b.json.inprogress"]
+)
+def test_a_folder_that_is_being_written_is_refused(name):
+    assert "still being written" in refusal(shards("a.json", name, "_SUCCESS"))
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["2026-03-01.json", "2026-03-04.json"],
+        ["batch_0.json", "batch_100.json", "batch_200.json"],
+        ["k=a/part.0.json", "k=b/part.1.json", "k=a/part.2.json"],
+        ["turn=1/a.json", "turn=3/a.json", "turn=4/a.json"],
+        ["part-1.json", "part-2.json"],
+    ],
+)
+def test_other_numbers_in_names_are_no_gap(names):
+    assert read(shards(*names)).cases.height == len(names)
+
+
 def test_a_clean_table_imports_no_other_library():
     frame = pl.DataFrame({"id": ["é"], "score": [1]})
     frame.write_csv("a.csv"), frame.write_ndjson("a.jsonl"), frame.write_parquet("a.parquet")
-    heavy = {"charset_normalizer", "duckdb", "fastexcel", "pandas", "pyarrow", "zstandard"}
+    heavy = {"bs4", "duckdb", "fastexcel", "pandas", "pyarrow", "zstandard"}
     code = (
         "import sys; from clustergate.read.sources import Options, read_run\n"
         "for name in 'a.csv', 'a.jsonl', 'a.parquet': read_run(name, Options())\n"

@@ -4,9 +4,10 @@ import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from tests.read.reading import column, read, refusal, save, scores
+from tests.read.reading import INPUTS, column, read, refusal, save, scores
 from tests.read.tool_logs import write_jsonl
 
+import clustergate as cg
 from clustergate.model.errors import InputError
 from clustergate.model.options import Options
 from clustergate.model.values import to_scores
@@ -125,6 +126,58 @@ def test_what_counts_as_a_repeating_cluster():
     assert "--group q " in refusal(table("q,turn", "1,1", "1,2"), id=["q", "turn"])
 
 
+@pytest.mark.parametrize("counter", ["attempt", "seed", "Rollout Index", "metadata.repeat"])
+def test_an_id_that_counts_attempts_names_its_cluster(counter):
+    path = table(f"q,{counter}", "1,1", "1,2")
+    assert "--group q " in refusal(path, id=["q", counter])
+    assert read(path, id=["q", counter], group="q").cases.height == 2
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [("message", {"group": "message"}), ("x", {"group_pattern": "(.)"}), ("group_id", {})],
+)
+def test_groups_cannot_be_finer_than_a_named_cluster(name, options):
+    path = table(f"id,{name},conversation_id", "a,hi,x", "b,bye,x", "c,how,y", "d,why,y")
+    assert "the groups split them. Use --group conversation_id" in refusal(path, **options)
+    assert column(read(path, group="conversation_id"), "group_id") == ["x", "x", "y", "y"]
+
+
+def test_groups_may_be_coarser_than_a_named_cluster():
+    path = table("id,user,session_id", "a,u,x", "b,u,x", "c,u,y", "d,v,z")
+    assert column(read(path, group="user"), "group_id") == ["u", "u", "u", "v"]
+
+
+@pytest.mark.parametrize(
+    ("name", "options"), [("group_id", {}), ("conversation_id", {}), ("doc", {"group": "doc"})]
+)
+def test_a_group_named_on_its_first_row_only_is_refused(name, options):
+    path = table(f"id,{name}", "a,x", "b,", "c,", "d,y", "e,z", "f,")
+    assert f"line 3: the column {name!r} names each group on one row" in refusal(path, **options)
+
+
+def test_cases_without_a_group_may_stand_between_groups():
+    read(table("id,group_id", "a,x", "b,x", "c,", "d,y", "e,"))
+    read(table("id,group_id,error", "a,x,", "b,,boom", "c,y,", "d,,boom"))
+
+
+@pytest.mark.parametrize("with_suite", [False, True])
+@pytest.mark.parametrize("failed", [",,", "N/A,,", ",,30000"])
+def test_rows_with_no_label_and_no_score_are_missing(with_suite, failed):
+    rows = [f"{n},new,1,200" if n < 300 else f"{n},{failed}" for n in range(400)]
+    suite = table("id", *map(str, range(400)), name="suite.csv") if with_suite else None
+    policy = {"rules": [{"id": "floor", "metric": "passed", "min": 0.9}]}
+    result = cg.gate(table("id,model,passed,ms", *rows), policy, where="model=new", suite=suite)
+    row = next(row for row in result.to_dict()["metrics"] if row["metric"] == "passed")
+    assert (row["observed"], row["missing"], result.exit_code) == (300, 100, 3)
+
+
+def test_a_filter_on_a_sparse_flag_leaves_scored_rows_out():
+    run = read(table("id;hard;score", "a;yes;0,5", "b;;0,5", "c;;"), where="hard=yes")
+    assert run.cases["id", "score"].rows() == [("a", "0.5"), ("c", None)]
+    assert "left out 1 rows with no 'hard'" in run.notes[0]
+
+
 def test_an_errored_row_without_the_filter_column_is_missing_once():
     lines = ["a,x,1,", "a,y,0,", "a,,,boom", "b,,1,boom", "b,,,boom", "c,,1,", "d,y,,boom"]
     run = read(table("id,model,score,error", *lines), where="model=x")
@@ -201,6 +254,40 @@ def test_the_long_form_becomes_a_column_for_each_criterion():
     assert run.cases["id", "group_id", "tone.reason"].rows() == [("a", "g", "y"), ("b", "g", None)]
     assert (scores(run, "exact"), scores(run, "tone")) == ([1, 0], [4, None])
     assert [(metric.id, metric.range) for metric in run.metrics] == [("tone", (1, 5))]
+
+
+@pytest.mark.parametrize("options", [{}, {"id": "traceId"}])
+def test_a_row_for_each_name_and_value_is_the_long_form(options):
+    run = read(INPUTS / "name_value_scores.csv", **options)
+    assert column(run, "id") == [f"t{n}" for n in range(100)]
+    assert (sum(scores(run, "correctness")), sum(scores(run, "is_polite"))) == (50, 100)
+    assert "value" not in run.cases.columns
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["id,metric,score", "a,f1,0.5", "a,em,0", "b,f1,1"],
+        ["id,run_id,key,score", "1,a,f1,0.5", "2,a,em,0", "3,b,f1,1"],
+    ],
+)
+def test_other_names_for_the_long_form(lines):
+    cases = read(table(*lines)).cases
+    assert cases["id", "f1", "em"].rows() == [("a", "0.5", "0"), ("b", "1", None)]
+
+
+def test_named_values_are_not_pooled_even_with_no_case_in_common():
+    run = read(table("id,name,value", "1,f1,1", "2,em,0", "3,f1,1", "4,em,0"))
+    assert scores(run, "f1") == [1, None, 1, None]
+
+
+def test_a_name_that_describes_the_case_is_no_criterion():
+    path = table(
+        "id,name,evaluator,model,score", "a,x,p,1,1", "b,x,q,1,0", "c,y,p,1,1", "a,x,p,2,1"
+    )
+    assert scores(read(path, where="model=1"), "score") == [1, 0, 1]
+    path = table("id,name,score", "a,new,1", "a,old,0", "b,new,1")
+    assert scores(read(path, where="name=new"), "score") == [1, 1]
 
 
 def test_a_bad_value_in_the_long_form_keeps_its_line():

@@ -9,7 +9,7 @@ import pytest
 import xlsxwriter
 from hypothesis import given
 from hypothesis import strategies as st
-from tests.read.reading import column, read, refusal, save, scores
+from tests.read.reading import INPUTS, column, read, refusal, save, scores
 
 from clustergate.model.values import to_scores
 
@@ -22,7 +22,7 @@ RESAVED = {
     "tabs": CLEAN.replace(",", "\t"),
     "bars": CLEAN.replace(",", "|"),
     "UTF-16": CLEAN.replace(",", "\t").encode("utf-16"),
-    "UTF-16 without a mark": CLEAN.encode("utf-16-le"),
+    "UTF-16, big-endian": ("\ufeff" + CLEAN).encode("utf-16-be"),
     "Windows-1252": GERMAN.encode("cp1252"),
     "byte-order mark": CLEAN.encode("utf-8-sig"),
     "CRLF": CLEAN.replace("\n", "\r\n"),
@@ -64,6 +64,10 @@ def test_a_resaved_file_reads_as_the_clean_one(content):
         ("id,score\na,1\n,0\n", "line 3: the row has no id"),
         ("id;ms\na;12\nb;1,234\n", "line 3: '1,234' in the column 'ms' could have decimals or"),
         ("id;score;ms\na;0,5;1.234\n", "line 2: '1.234' in the column 'ms' could have"),
+        ("id;ms\na;950\nb;2.101\n", "line 3: '2.101' in the column 'ms' could have"),
+        ("id;ms\na;12.500\nb;1.250\n", "line 2: '12.500' in the column 'ms' could have"),
+        ("id\tms\na\t950\nb\t2.101\n", "line 3: '2.101' in the column 'ms' could have"),
+        (CLEAN.encode("utf-16-le"), "UTF-16 with no byte-order mark"),
         ("301 Q0 doc-1 1 2.5 bm25\n", "Add --qrels FILE"),
     ],
 )
@@ -79,7 +83,10 @@ def test_a_faulty_file_is_refused_with_its_line(content, message):
         ('id,ms,score\na,"1,234",0.5\n', [1234]),
         ('id,ms\na,"1,234"\nb,"1,234,567"\n', [1234, 1234567]),
         ("id;ms\na;1\u202f234,5\nb;N/A\nc;12,5 %\n", [1234.5, None, 0.125]),
-        ("id;ms\na;1.234\n", [1.234]),
+        ("id;ms\na;1.234\nb;0.5\n", [1.234, 0.5]),
+        ("id;ms\na;1.2340\nb;950\n", [1.234, 950]),
+        ("id;ms;score\na;2.101;0.5\n", [2.101]),
+        ("id\tms\na\t1.234\nb\t2\n", [1.234, 2]),
     ],
 )
 def test_other_cells_settle_what_a_comma_means(content, expected):
@@ -97,6 +104,27 @@ def test_a_bad_value_keeps_its_line_past_titles_and_line_breaks(blank):
     run = read(save("a.csv", f'Title\nid,note,score\na,"x\ny",1\n{blank}b,z,good\n'))
     row = to_scores(run.cases["score"]).first_bad_row
     assert run.place(row) == f"a.csv: line {5 + len(blank)}"
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-16"])
+@pytest.mark.parametrize("text", ["€5", "Größe", "été", "½ £", "São João", "“à”", "Ærø"])
+def test_small_accented_files_are_read(text, encoding):
+    content = f"id,label,score\na,{text},1\nb,{text},0\n".encode(encoding)
+    assert column(read(save("a.csv", content)), "label") == [text, text]
+
+
+@pytest.mark.parametrize(("delimiter", "blank", "last"), [("\t", "", 101), (",", "\n", 3)])
+def test_a_stray_quote_cannot_swallow_rows(delimiter, blank, last):
+    texts = {2: '"Hello', last: 'a disk of 5"'}
+    rows = [("id", "text", "score"), *((n, texts.get(n, "ok"), n % 2) for n in range(200))]
+    content = "".join(delimiter.join(map(str, row)) + "\n" for row in rows) + blank
+    message = refusal(save("a.tsv", content))
+    assert f"line 4: a quote opens a cell that takes in the next {last - 2} lines" in message
+
+
+@pytest.mark.parametrize("cell", ["x, y\nfoo, bar", "x,y\nfoo,bar", "one, 2\n3, four"])
+def test_lines_of_prose_are_not_taken_for_rows(cell):
+    assert column(read(save("a.csv", f'id,text,score\n1,"{cell}",1\n')), "text") == [cell]
 
 
 def test_a_stray_null_byte_does_not_make_a_file_binary():
@@ -149,6 +177,26 @@ def test_a_workbook_keeps_late_text_and_exact_numbers():
     assert scores(run, "Score")[1] == pytest.approx(1 / 7e9, rel=1e-14)
     assert scores(run, "Passed")[-2:] == [1, 0]
     assert run.place(to_scores(run.cases["Grade"]).first_bad_row) == "a.xlsx: row 1205"
+
+
+def test_a_merged_cell_is_on_all_of_its_rows():
+    run = read(INPUTS / "merged_cells.xlsx", group="conversation_id")
+    assert column(run, "group_id") == [f"conv{n // 4}" for n in range(80)]
+    assert "--group conversation_id" in refusal(INPUTS / "merged_cells.xlsx")
+
+
+def test_merged_cells_are_found_on_any_sheet_and_fill_nothing_else():
+    with xlsxwriter.Workbook("a.xlsx") as book:
+        book.add_worksheet("Notes").merge_range("D1:D9", "Read me")
+        sheet = book.add_worksheet("R & D")
+        sheet.merge_range("C1:E1", "Nightly")
+        sheet.write_row("C2", ["id", "group_id", "score"])
+        sheet.write_column("C3", "abcde")
+        sheet.write_column("E3", [1, None, 0, 1, 1])
+        sheet.merge_range("D3:D4", "g"), sheet.merge_range("D6:D900", "h")
+    run = read("a.xlsx")
+    assert column(run, "group_id") == ["g", "g", None, "h", "h"]
+    assert scores(run, "score") == [1, None, 0, 1, 1]
 
 
 def test_several_sheets_of_cases_need_a_choice():

@@ -36,9 +36,10 @@ def test_scores_set_the_ranks_and_ties_go_to_the_last_document(content):
     assert sorted(read_ranking(saved(content)).rows()) == RANKS
 
 
-def test_scores_tie_in_single_precision_as_in_trec_eval():
-    ranked = read_ranking(saved("1 Q0 a 1 1.00000001 tag\n1 Q0 b 2 1 tag\n"))
-    assert sorted(ranked.rows()) == [("1", "a", 2), ("1", "b", 1)]
+@pytest.mark.parametrize("scores", [("0.999999991", "0.999999981"), ("16777217", "16777216")])
+def test_scores_differ_in_double_precision_as_in_trec_eval_10(scores):
+    ranked = read_ranking(saved("1 Q0 a 1 {} tag\n1 Q0 b 2 {} tag\n".format(*scores)))
+    assert sorted(ranked.rows()) == [("1", "a", 1), ("1", "b", 2)]
 
 
 def test_a_label_given_twice_counts_once():

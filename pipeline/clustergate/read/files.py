@@ -67,7 +67,10 @@ def read_text(path: Path) -> bytes:
             data = path.read_bytes()
     text = to_utf8(data)
     if text is None:
-        raise unknown_format(path)
+        raise InputError(
+            f"{path}: unknown format: binary, or UTF-16 with no byte-order mark. If it is a table, "
+            "save it as UTF-8."
+        )
     if not text or text.isspace():
         raise InputError(f"{path}: line 1: the file is empty. Check the job that writes it.")
     top = text[: limits.MEGABYTE].rstrip()

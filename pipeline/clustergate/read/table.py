@@ -48,6 +48,8 @@ class Table:
     notes: tuple[str, ...] = ()
     # Whether numbers may be spelled with commas, as a spreadsheet shows them.
     local_numbers: bool = False
+    # Semicolons divide cells where the comma is the decimal mark.
+    semicolons: bool = False
     # Whether `group_id` comes from the tool's layout, so that the user has yet to declare any.
     implied_groups: bool = False
 
@@ -196,6 +198,7 @@ def combine(parts: Mapping[str, Table], origin: str, label: str) -> Table:
         labels=tuple(dict.fromkeys(spellings.get(fold(name), name) for name in labels)),
         notes=tuple(note for table in tables for note in table.notes),
         local_numbers=any(table.local_numbers for table in tables),
+        semicolons=any(table.semicolons for table in tables),
         implied_groups=any(table.implied_groups for table in tables),
     )
 

@@ -8,28 +8,17 @@ _BLOCK = 2**16
 def to_utf8(data: bytes) -> bytes | None:
     """UTF-8 without a byte-order mark, or None where the bytes are not text."""
     if not _is_utf8(data):
-        from charset_normalizer import from_bytes
+        from bs4 import UnicodeDammit
 
-        match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "utf_16_le", "cp1252"]).best()
-        if match is None:
-            return None
-        data = str(match).encode()
-    return None if _has_many_nulls(data) else data.removeprefix(codecs.BOM_UTF8)
-
-
-def _has_many_nulls(data: bytes) -> bool:
-    """UTF-16 and binary files are full of them, and can pass for UTF-8. Text may have a stray."""
-    top = data[:_BLOCK]
-    return 20 * top.count(0) > len(top)
+        text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup
+        data = (text or "").encode()
+    return None if b"\0" in data[:16] else data.removeprefix(codecs.BOM_UTF8)
 
 
 def _is_utf8(data: bytes) -> bool:
-    """The clean file's fast path. Blocks keep it from holding the text a second time."""
-    starts = () if data.isascii() else range(0, len(data), _BLOCK)
-    blocks = (data[start : start + _BLOCK] for start in starts)
+    """Whether there is nothing to convert. Decoded whole, a file takes four times its size."""
+    blocks = (data[start : start + _BLOCK] for start in range(0, len(data), _BLOCK))
     try:
-        for _ in codecs.iterdecode(blocks, "utf-8"):
-            pass
+        return data.isascii() or all(codecs.iterdecode(blocks, "utf-8"))
     except UnicodeDecodeError:
         return False
-    return not _has_many_nulls(data)

@@ -18,9 +18,9 @@ _FIELDS = pl.col("fields")
 def read_ranking(path: PathLike) -> pl.DataFrame:
     """`query`, `document` and `rank`. Scores set the rank, whatever the file's own ranks say."""
     rows = _read_fields(path, _RUN_LINE, _FIELDS.list.len() >= 6, {"score": 4})
-    # trec_eval keeps scores in single precision, and breaks ties by document, last first.
-    rows = _with_numbers(path, rows, "score", pl.Float64(), "a number").cast({"score": pl.Float32})
+    rows = _with_numbers(path, rows, "score", pl.Float64(), "a number")
     _refuse_repeats(path, rows, "A run lists a document once, and a file holds one run.")
+    # trec_eval breaks ties by document, last first.
     rank = pl.struct("score", "document").rank("ordinal", descending=True).over("query")
     return rows.select("query", "document", rank=rank)
 

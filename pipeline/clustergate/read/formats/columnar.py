@@ -1,5 +1,6 @@
 """Parquet and Arrow IPC files."""
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -11,28 +12,35 @@ from clustergate.model.declarations import Columns
 from clustergate.model.errors import InputError
 from clustergate.read import limits
 from clustergate.read.files import damaged, later
-from clustergate.read.formats.frames import from_polars
+from clustergate.read.formats.frames import from_arrow, from_polars
 from clustergate.read.table import Table
+
+# polars reports a 256-bit decimal's precision, but cannot read one that is past 38.
+_WIDE_DECIMAL = re.compile(r"Decimal\(precision=(39|[4-7]\d)")
 
 
 def read_parquet(path: Path, columns: Columns) -> Table:
-    return _read(lambda: pl.scan_parquet(path.absolute(), glob=False), path, columns)
+    return _read(lambda: pl.scan_parquet(path.absolute(), glob=False), "parquet", path, columns)
 
 
 def read_arrow_file(path: Path, columns: Columns) -> Table:
-    return _read(lambda: pl.scan_ipc(path.absolute(), glob=False), path, columns)
+    return _read(lambda: pl.scan_ipc(path.absolute(), glob=False), "ipc", path, columns)
 
 
 def read_arrow_stream(path: Path, columns: Columns) -> Table:
-    return _read(lambda: pl.read_ipc_stream(path.read_bytes()).lazy(), path, columns)
+    return _read(lambda: pl.read_ipc_stream(path.read_bytes()).lazy(), "ipc", path, columns)
 
 
-def _read(scan: Callable[[], pl.LazyFrame], path: Path, columns: Columns) -> Table:
+def _read(scan: Callable[[], pl.LazyFrame], kind: str, path: Path, columns: Columns) -> Table:
     with _refusing_damage(path):
         frame = scan()
         # The footer gives the count, so a tiny file cannot unpack into endless rows.
         if frame.select(pl.len()).collect().item() > limits.ROWS:
             raise InputError(f"{path}: has more than {limits.ROWS:,} rows, the limit. Split it.")
+        if _WIDE_DECIMAL.search(str(frame.collect_schema())):
+            from pyarrow.dataset import dataset
+
+            frame = from_arrow(dataset(path.absolute(), format=kind).to_table()).lazy()
         table = from_polars(frame, str(path), columns)
     if table.payloads is None:
         return table

@@ -16,6 +16,7 @@ from clustergate.model.errors import InputError
 from clustergate.read import limits
 from clustergate.read.files import ending, unknown_format
 from clustergate.read.formats import sheets
+from clustergate.read.formats.stray_quotes import swallowing_row
 from clustergate.read.table import Table, check_width
 
 ENDINGS = (".csv", ".tsv", ".tab", ".psv")
@@ -43,14 +44,21 @@ def read_delimited(data: bytes, path: Path, columns: Columns) -> Table:
     check_width(len(header.cells), str(path))
     rows = data[header.end :]
     body, lines = _read_clean(rows, header) or _read_by_row(rows, header, path)
+    has_line_breaks = b'"' in rows and rows.count(b"\n", 0, -1) >= body.height
+    if has_line_breaks and (found := swallowing_row(body, header.delimiter)):
+        raise InputError(
+            f"{path}: line {lines[found[0]]}: a quote opens a cell that takes in the next "
+            f"{found[1] - 1:,} lines, which look like rows. Write the file with quoting, so that "
+            'a quote inside a cell is "", or save it as JSONL.'
+        )
     table = sheets.from_sheet(header.cells, body, lines, str(path), columns, "line")
     if table.frame.is_empty():
         raise InputError(
             f"{path}: line {header.line}: a header with no rows under it. Check the job that "
             "writes the file."
         )
-    commas_in_cells = (b'"' if header.delimiter == "," else b",") in rows
-    table = replace(table, local_numbers=commas_in_cells)
+    local_numbers = header.delimiter != "," or b'"' in rows
+    table = replace(table, local_numbers=local_numbers, semicolons=header.delimiter == ";")
     return table.noting(f"the header is on line {header.line}.") if header.line > 1 else table
 
 

@@ -75,5 +75,4 @@ def _read_archive(path: Path, options: Options) -> Table:
             return inspect_logs.from_archive(archive, str(path), options.columns)
         if not excel.is_workbook(archive):
             raise unknown_format(path)
-        excel.check_workbook(archive, path)
-    return excel.read_excel(path, options)
+        return excel.read_excel(archive, path, options)

@@ -1,21 +1,19 @@
 """A folder of shards, or of lm-evaluation-harness output, as one table."""
 
 import os
-import re
-from collections import Counter
 from pathlib import Path
 from urllib.parse import unquote
 
 import polars as pl
 
-from clustergate.model.errors import InputError, listed, quoted
+from clustergate.model.errors import InputError, listed
 from clustergate.model.options import Options
 from clustergate.read.files import ending, reading
 from clustergate.read.formats import inspect_logs, lm_eval
 from clustergate.read.formats.detection import ENDINGS, read_file
+from clustergate.read.formats.shards import refuse_lost_shards, refuse_temporary
 from clustergate.read.table import Table, combine, tidy_names
 
-_SHARD_NUMBER = re.compile(r"(.*?)\d+-of-(\d+)\D*")
 # Inspect AI's index of a log folder, and what the `datasets` library saves beside its shards.
 _INDEXES = ("logs.json", "listing.json", "eval-set.json", "dataset_info.json", "state.json")
 
@@ -28,8 +26,9 @@ def read_folder(folder: Path, options: Options) -> Table:
         if (logs := inspect_logs.read_folder(folder, files, options)) is not None:
             return logs
     shards = {str(file.relative_to(folder)): file for file in files if ending(file) in ENDINGS}
-    _check_shards(folder, list(shards))
+    _check_formats(folder, list(shards))
     tables = {name: _with_partitions(read_file(f, options), name) for name, f in shards.items()}
+    refuse_lost_shards(folder, shards, [name for name in tables if tables[name].frame.is_empty()])
     table = combine(tables, str(folder), "file")
     others = [file.relative_to(folder) for file in files if ending(file) not in ENDINGS]
     return table.noting(f"did not read {listed(others)}.") if others else table
@@ -44,6 +43,7 @@ def _visible_files(folder: Path) -> list[Path]:
 
     files = []
     for parent, folders, names in os.walk(folder, onerror=fail):
+        refuse_temporary(Path(parent), folders + names)
         folders[:] = filter(visible, folders)
         # A link to a folder is listed, not followed, so that a note can name it.
         links = [name for name in folders if Path(parent, name).is_symlink()]
@@ -51,7 +51,7 @@ def _visible_files(folder: Path) -> list[Path]:
     return sorted(files)
 
 
-def _check_shards(folder: Path, names: list[str]) -> None:
+def _check_formats(folder: Path, names: list[str]) -> None:
     if not names:
         raise InputError(
             f"{folder}: holds no results. Give a file, or a folder of files that end in one of "
@@ -63,20 +63,13 @@ def _check_shards(folder: Path, names: list[str]) -> None:
             f"{folder}: mixes formats, as in {listed(kinds.values())}. Give one file, or a folder "
             "that holds only the shards of one run."
         )
-    series = [match.groups() for match in map(_SHARD_NUMBER.fullmatch, names) if match]
-    for (prefix, total), found in Counter(series).items():
-        if found < int(total):
-            raise InputError(
-                f"{folder}: has {found} of the {int(total)} shards named {quoted(prefix + '*')}. "
-                "Finish or copy the rest."
-            )
 
 
 def _with_partitions(table: Table, name: str) -> Table:
     """Folders named `COLUMN=VALUE`, as Spark and Hive write them, are columns."""
     pairs = dict(part.split("=", 1) for part in Path(name).parent.parts if "=" in part)
     for column, value in zip(tidy_names(list(pairs), table.origin), pairs.values(), strict=True):
-        if not table.find(column):
+        if not (table.find(column) or table.frame.is_empty()):
             text = None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)
             frame = table.frame.with_columns(pl.lit(text, pl.String).alias(column))
             table = table.holding(frame).labelling(column)

@@ -29,9 +29,24 @@ def read_frame(source: Any, columns: Columns) -> Table:
                 "or a polars, pandas or Arrow frame."
             )
         tidy_names(getattr(source, "column_names", ()), _ORIGIN)
-        source = pl.DataFrame(source)
+        source = from_arrow(source) if hasattr(source, "cast") else pl.DataFrame(source)
     objects = {column.name: column.to_list() for column in source if column.dtype == pl.Object}
     return _with_objects(source.drop(objects), objects, columns)
+
+
+def from_arrow(table: Any) -> pl.DataFrame:
+    """polars has no 256-bit decimals, which warehouses export, so they become text."""
+    import pyarrow as pa
+
+    def readable(field: pa.Field) -> pa.Field:
+        kind = field.type
+        if pa.types.is_struct(kind):
+            return field.with_type(pa.struct(map(readable, kind)))
+        if pa.types.is_list(kind) or pa.types.is_large_list(kind):
+            return field.with_type(pa.large_list(readable(kind.value_field)))
+        return field.with_type(pa.string()) if pa.types.is_decimal256(kind) else field
+
+    return pl.DataFrame(table.cast(pa.schema(map(readable, table.schema))))
 
 
 def from_polars(frame: pl.LazyFrame, origin: str, columns: Columns) -> Table:

@@ -8,6 +8,8 @@ from clustergate.model.cases import ERROR
 from clustergate.model.values import BLANK_WORDS, to_labels, to_scores
 from clustergate.read.table import is_flag
 
+# How other programs write an empty cell. `NA` and `none` could be a region or a topic.
+NO_LABEL = ("NaN", "nan", "null", "NULL", "None", "N/A", "n/a", "#N/A", "<NA>", "[]")
 _BLOCK_ROWS = 500_000
 _NO_ERROR = (*BLANK_WORDS, "false", "no", "0", "0.0", "{}", "[]")
 

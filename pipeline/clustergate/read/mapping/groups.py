@@ -1,30 +1,17 @@
 """Which cluster each row is in. No option makes the declared clusters any finer."""
 
-import re
-import shlex
-
 import polars as pl
 
 from clustergate.model.cases import GROUP, SEVERAL_GROUPS
 from clustergate.model.declarations import Columns
 from clustergate.model.errors import InputError, quoted
-from clustergate.model.names import fold
-from clustergate.read.mapping.cells import is_empty, labels_of
+from clustergate.read.mapping.cells import NO_LABEL, is_empty, labels_of
 from clustergate.read.mapping.identity import NEW_ID
-from clustergate.read.table import GROUP_NAMES, REPLICATE_NAMES, Table
+from clustergate.read.table import GROUP_NAMES, Table
 
 NEW_GROUP = f"@{GROUP}"
-# How other programs write an empty cell. `NA` and `none` could be a region or a topic.
-_NO_GROUP = ("NaN", "nan", "null", "NULL", "None", "N/A", "n/a", "#N/A", "<NA>", "[]")
 _LIST = r"""^\[\s*(?:"[^"]*"|'[^']*'|[\d.-]+)(?:\s*,.*)?\s*\]$"""
 _LIST_ITEM = r""""[^"]*"|'[^']*'|[\d.-]+"""
-_CLUSTER_NAME = re.compile(
-    r"(conversation|session|thread|dialog|dialogue|patient|cluster|group)(id|uuid|key|no|number)?"
-    r"|.*(conversation|convo?|session|thread|dialog|dialogue|chat|episode)(id|uuid)"
-)
-_COUNTER_NAME = re.compile(
-    rf"(turn|step|round|{'|'.join(REPLICATE_NAMES)})(id|idx|index|no|number)?"
-)
 
 
 def with_declared_groups(table: Table) -> Table:
@@ -70,7 +57,7 @@ def _read_groups(table: Table, source: str) -> tuple[Table, pl.Series]:
     groups = labels_of(table.frame[source])
     if table.frame[source].dtype != pl.String:
         return table, groups
-    if (blank := groups.is_in(_NO_GROUP).fill_null(False)).any():
+    if (blank := groups.is_in(NO_LABEL).fill_null(False)).any():
         groups = groups.set(blank, None)
     if not groups.str.starts_with("[").any():
         return table, groups
@@ -136,42 +123,3 @@ def _merging(table: Table, chosen: pl.Series, option: str) -> pl.Series:
             "whole groups: drop it, or use --slice to see figures for each value.",
         )
     return pairs["merged"].fill_null(declared)
-
-
-def refuse_undeclared_cluster(table: Table, columns: Columns) -> None:
-    """Never let cases pass as independent while a column says that they share a conversation."""
-    if columns.no_group:
-        return
-    frame, unit = table.frame, NEW_ID
-    if NEW_GROUP in frame.columns:
-        if table.implied_groups and not (columns.group or columns.group_pattern):
-            unit = NEW_GROUP
-        elif frame[NEW_GROUP].has_nulls():
-            frame = frame.filter(pl.col(NEW_GROUP).is_null())
-        else:
-            return
-    for name in _likely_clusters(table, columns):
-        pairs = pl.DataFrame({"value": labels_of(frame[name]), "unit": frame[unit]})
-        values = pairs.filter(~pl.col("value").is_in(_NO_GROUP)).unique()["value"]
-        if frame[name].dtype != pl.Boolean and values.n_unique() < len(values):
-            raise InputError(
-                f"{table.origin}: the column {quoted(name)} repeats, as in "
-                f"{quoted(values.filter(values.is_duplicated()).min())}, so those cases may not be "
-                f"independent, and no group covers them. Use --group {shlex.quote(name)} to "
-                "analyse them by cluster, or --no-group to confirm that it is no cluster."
-            )
-
-
-def _likely_clusters(table: Table, columns: Columns) -> list[str]:
-    def bare(name: str) -> str:
-        return re.sub(r"[\W_]", "", fold(name))
-
-    named = [
-        name
-        for name in table.own_columns()
-        if any(_CLUSTER_NAME.fullmatch(bare(form)) for form in (name, name.rpartition(".")[2]))
-    ]
-    # In `--id question --id turn`, the turn counts the parts of a question.
-    wholes = [name for name in columns.id if not _COUNTER_NAME.fullmatch(bare(name))]
-    counted = wholes[-1:] if len(wholes) < len(columns.id) else []
-    return named + [table.require(name, "--id") for name in counted]

@@ -24,7 +24,7 @@ NEW_ID, NEW_REPLICATE = f"@{ID}", f"@{REPLICATE}"
 _SAMPLE_ROWS = 10_000
 _SYSTEM_NAME = re.compile(r"model|system|provider|variant|version|agent|candidate|^run")
 _SCORE_NAME = re.compile(r"score$|^pass|correct|reward|success|match|^acc$")
-_ID_NAME = re.compile(r"(?i:(^|[_. -])(id|uuid|key))$|[a-z]I[dD]$")
+ID_NAME = re.compile(r"(?i:(^|[_. -])(id|uuid|key))$|[a-z]I[dD]$")
 
 
 def with_ids(table: Table, columns: Columns) -> Table:
@@ -156,7 +156,7 @@ def _guess_id(table: Table) -> list[str]:
     """A column with an id's name, or else the first few columns that are unique together."""
     names = [name for name in table.own_columns() if not name.startswith(UNNAMED)]
     sample = table.frame.head(_SAMPLE_ROWS)
-    if named := [name for name in names if _ID_NAME.search(name) and name not in GROUP_NAMES]:
+    if named := [name for name in names if ID_NAME.search(name) and name not in GROUP_NAMES]:
         return [max(named, key=lambda name: sample[name].n_unique())]
     leading = (names[:count] for count in range(1, min(len(names), 4)))
     return next((some for some in leading if sample.n_unique(some) == sample.height), [])

@@ -1,6 +1,7 @@
-"""The long form: a row per case and criterion, with `passed` or `score`."""
+"""The long form: a row per case and criterion, which names a score and gives its value."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import polars as pl
 
@@ -8,23 +9,65 @@ from clustergate.model.cases import SEVERAL_GROUPS, is_structural
 from clustergate.model.declarations import Columns, MetricSpec
 from clustergate.model.errors import InputError, quoted
 from clustergate.model.names import fold
+from clustergate.model.options import Options
 from clustergate.model.values import to_scores
 from clustergate.read.mapping.cells import has_error, is_empty, labels_of
 from clustergate.read.mapping.groups import NEW_GROUP
-from clustergate.read.mapping.identity import NEW_ID, keys_of, refuse_repeated_ids
-from clustergate.read.table import RESERVED, Table, check_width, tidy_names
+from clustergate.read.mapping.identity import ID_NAME, NEW_ID, keys_of, refuse_repeated_ids
+from clustergate.read.table import GROUP_NAMES, RESERVED, Table, check_width, tidy_names
+
+_NAMES = ("criterion", "metric", "metric_name", "score_name", "scorer", "evaluator", "key", "name")
+_VALUES = ("passed", "score", "value")
 
 
-def is_long(table: Table, columns: Columns) -> bool:
-    mapped = [fold(name) for name in (*table.labels, columns.group) if name]
-    has_values = table.find("passed") or table.find("score")
-    return bool(table.find("criterion") and has_values) and "criterion" not in mapped
+class LongForm(NamedTuple):
+    """The columns that name a score and that hold it."""
+
+    criterion: str
+    values: list[str]
+    # The column of the case, where `id` is only the id of the row.
+    case: str | None = None
 
 
-def widen(table: Table, columns: Columns) -> Table:
+def find_long_form(table: Table, options: Options) -> LongForm | None:
+    """`criterion` says so itself. Commoner names must show that a case has several scores."""
+    values = list(filter(None, map(table.find, _VALUES)))
+    mapped = {fold(name) for name in (*table.labels, options.columns.group) if name}
+    filtered = {fold(name) for name, _ in options.where}
+    frame, keys = table.frame, keys_of(table.frame)
+    for name in filter(None, map(table.find, _NAMES if values else ())):
+        if fold(name) in mapped:
+            continue
+        if fold(name) == "criterion":
+            return LongForm(name, [value for value in values if fold(value) != "value"] or values)
+        if fold(name) in filtered or frame[name].dtype != pl.String:
+            continue
+        if not 1 < frame[name].drop_nulls().n_unique() < frame.height:
+            continue
+        named = frame.drop_nulls(name)
+        if named.n_unique([*keys, name]) > named.n_unique(keys):
+            return LongForm(name, values)
+        only_value = [fold(value) for value in values] == ["value"]
+        if only_value or fold(name) != "name":
+            case = None if options.columns.id else _case_column(table, name)
+            if case or (only_value and 2 * named[name].n_unique() <= named.height):
+                return LongForm(name, values, case)
+    return None
+
+
+def _case_column(table: Table, criterion: str) -> str | None:
+    """An id that repeats, but never with the same criterion, such as that of a trace."""
+    frame = table.frame
+    for name in filter(ID_NAME.search, table.own_columns()):
+        repeats = not frame[name].has_nulls() and frame[name].n_unique() < frame.height
+        if repeats and name not in GROUP_NAMES and frame.n_unique([name, criterion]) == len(frame):
+            return name
+    return None
+
+
+def widen(table: Table, form: LongForm, columns: Columns) -> Table:
     """A row per case and a column per criterion. A case that lacks a criterion is missing it."""
-    criterion = table.require("criterion", "the long form")
-    values = list(filter(None, map(table.find, ("passed", "score"))))
+    criterion, values, _ = form
     ends = list(filter(None, map(table.find, ("score_min", "score_max"))))
     table = table.holding(table.frame.with_columns(labels_of(table.frame[criterion])))
     _check_rows(table, criterion, columns)

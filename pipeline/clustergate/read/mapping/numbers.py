@@ -40,19 +40,29 @@ def with_plain_numbers(table: Table) -> Table:
         and not (is_structural(column.name) or column.name in table.labels)
     }
     with_commas = [c for c in texts.values() if c.str.contains(",", literal=True).any()]
-    if not any(map(_spelling, with_commas)):
+    grouped = {name for name, c in texts.items() if _may_be_thousands(c, table.semicolons)}
+    if not (grouped or any(map(_spelling, with_commas))):
         return table
     spellings = {name: found for name, column in texts.items() if (found := _spelling(column))}
     file_marks = {mark for spelling in spellings.values() for mark in spelling.marks}
     frame = table.frame
     for name, spelling in spellings.items():
-        mark = _decimal_mark(table, texts[name], spelling, file_marks)
+        mark = _decimal_mark(table, texts[name], spelling, file_marks, name in grouped)
         if mark:
             numbers = spelling.as_comma if mark == "," else spelling.as_point
             plain = texts[name].str.replace_all(f"[{'.' if mark == ',' else ','}{_SPACES}]", "")
             plain = plain.str.replace(",", ".", literal=True)
             frame = frame.with_columns(plain.zip_with(numbers, texts[name]))
     return table.holding(frame)
+
+
+def _may_be_thousands(column: pl.Series, semicolons: bool) -> bool:
+    """Whether `2.101` may be 2101: in a file of semicolons, or beside a number such as `950`."""
+    for cells in (column.head(1000), column):  # The first rows rule out most columns.
+        dotted = cells.filter(cells.str.contains(".", literal=True))
+        if not dotted.str.contains(_number(",", ".")).all():
+            return False
+    return len(dotted) > 0 and (semicolons or column.str.contains(r"^\s*\d{3}\s*$").any())
 
 
 def _spelling(column: pl.Series) -> _Spelling | None:
@@ -64,7 +74,7 @@ def _spelling(column: pl.Series) -> _Spelling | None:
 
 
 def _decimal_mark(
-    table: Table, column: pl.Series, spelling: _Spelling, file_marks: set[str]
+    table: Table, column: pl.Series, spelling: _Spelling, file_marks: set[str], grouped: bool
 ) -> str | None:
     if len(spelling.marks) == 1:
         return spelling.marks.pop()
@@ -76,10 +86,11 @@ def _decimal_mark(
     # Other columns settle a comma. A point among decimal commas may still be a program's.
     if not spelling.marks and len(file_marks) == 1 and (has_comma or file_marks == {"."}):
         return next(iter(file_marks))
-    if not has_comma and "," not in file_marks:
+    if not (has_comma or grouped or "," in file_marks):
         return None
     raise table.refusal(
         row,
         f"{quoted(column[row])} in the column {quoted(column.name)} could have decimals or "
-        "thousands. Save numbers with a decimal point and no thousands separator.",
+        "thousands. Save numbers with a decimal point and no thousands separator or, if they are "
+        "so already, give one of them a fourth decimal.",
     )

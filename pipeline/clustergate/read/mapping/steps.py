@@ -3,12 +3,13 @@
 import polars as pl
 
 from clustergate.model.cases import GROUP, ID, REPLICATE, TIME_ORDER, Run
-from clustergate.model.errors import InputError
+from clustergate.model.errors import InputError, quoted
 from clustergate.model.names import fold
 from clustergate.model.options import Options
 from clustergate.read.mapping import groups, identity, long_form, payloads
 from clustergate.read.mapping.cells import is_empty, labels_of, with_boolean_flags, with_errors
 from clustergate.read.mapping.filters import keep_matching
+from clustergate.read.mapping.named_clusters import refuse_undeclared_cluster
 from clustergate.read.mapping.numbers import with_plain_numbers
 from clustergate.read.mapping.suite import Suite, join_suite, with_absent_cases
 from clustergate.read.table import Table, with_lines
@@ -24,17 +25,18 @@ def to_run(table: Table, options: Options, suite: Suite | None) -> Run:
     frame = with_boolean_flags(with_errors(table.frame))
     table = identity.with_ids(table.holding(frame), columns)
     table = groups.with_declared_groups(identity.with_replicates(table, columns))
-    is_long = long_form.is_long(table, columns)
-    if options.where or suite or is_long:
+    if (form := long_form.find_long_form(table, options)) and form.case:
+        columns = columns.model_copy(update={"id": (form.case,)})
+        table = identity.with_ids(table, columns).noting(f"a case is a {quoted(form.case)}.")
+    if options.where or suite or form:
         # Only these move rows. Numbering them otherwise would make polars copy a large table.
         table = table.holding(with_lines(table.frame).with_row_index(payloads.ROW))
+    table = with_plain_numbers(_labelled(table, options))
     table = groups.with_chosen_groups(_select_rows(table, options, suite), columns)
-    table = table.labelling(*(c for c in table.own_columns() if fold(c).startswith("metadata.")))
-    table = with_plain_numbers(table)
-    if is_long:
-        table = long_form.widen(table, columns)
+    if form:
+        table = long_form.widen(table, form, columns)
     identity.refuse_repeated_ids(table, columns)
-    groups.refuse_undeclared_cluster(table, columns)
+    refuse_undeclared_cluster(table, columns)
     table = _with_final_names(table)
     return Run(
         cases=table.frame.drop(payloads.ROW, strict=False),
@@ -45,6 +47,14 @@ def to_run(table: Table, options: Options, suite: Suite | None) -> Run:
         columns=columns,
         labels=tuple(name for name in table.labels if name in table.frame and name not in _MAPPED),
         notes=table.notes,
+    )
+
+
+def _labelled(table: Table, options: Options) -> Table:
+    """Columns that filter, group or describe the cases hold labels, even if they look numeric."""
+    named = {fold(name) for name in (*dict(options.where), options.columns.group or "")}
+    return table.labelling(
+        *(c for c in table.own_columns() if fold(c) in named or fold(c).startswith("metadata."))
     )
 
 

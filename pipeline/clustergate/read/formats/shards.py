@@ -1,0 +1,60 @@
+"""Whether a folder's files are all of one finished run. A lost shard may hold the failures."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable
+from pathlib import Path
+
+from clustergate.model.errors import InputError, listed, quoted
+
+_SUCCESS = "_SUCCESS"
+_TEMPORARY = re.compile(
+    r"^_temporary$|.\.tmp\b|.\.(temp|part|partial|inprogress|incomplete|crdownload|_COPYING_)$"
+)
+_ONE_OF_TOTAL = re.compile(r"(.*?)\d+-of-(\d+)\D*")
+_NUMBERED = re.compile(r"([^\d=]*)(\d{1,6})(?![^\W_])")
+# These count from 0. Others may count from 1.
+_HADOOP_PART = re.compile(r"(^|/)part-\d{5}\b")
+_SHARD_WORD = re.compile(r"(?i)(part|shard|chunk)[-_. ]?$")
+
+
+def refuse_temporary(folder: Path, names: Iterable[str]) -> None:
+    for name in filter(_TEMPORARY.search, names):
+        raise InputError(
+            f"{folder}: holds {quoted(name)}, so it is still being written, or its writer died. "
+            "Finish the job or, if that is left from an earlier one, remove it."
+        )
+
+
+def refuse_lost_shards(folder: Path, names: Collection[str], empty: Collection[str]) -> None:
+    """Spark skips or empties a part that has no rows, but then marks the folder as finished."""
+    counted = [match.groups() for match in map(_ONE_OF_TOTAL.fullmatch, names) if match]
+    for (prefix, total), found in Counter(counted).items():
+        if found < int(total):
+            raise InputError(
+                f"{folder}: has {found} of the {int(total)} shards named {quoted(prefix + '*')}. "
+                "Finish or copy the rest."
+            )
+    problem = f"has no cases in {listed(empty, 3)}" if empty else _gap(names)
+    if problem and not (folder / _SUCCESS).exists():
+        raise InputError(
+            f"{folder}: {problem}. Finish or copy the rest or, if nothing is lost, add an empty "
+            f"file named {_SUCCESS}."
+        )
+
+
+def _gap(names: Collection[str]) -> str | None:
+    series = defaultdict(set)
+    for part in {part for name in names for part in Path(name).parts}:
+        if match := _NUMBERED.match(part):
+            series[match[1]].add(int(match[2]))
+    if any(_HADOOP_PART.search(name) for name in names) and 0 not in series["part-"]:
+        return "lacks number 0 of the shards named 'part-*'"
+    for prefix, numbers in sorted(series.items()):
+        expected = range(min(1, *numbers), max(numbers) + 1)
+        # Dates, seeds and offsets are numbers too, but leave most of their range unused.
+        is_series = _SHARD_WORD.search(prefix) or 2 * len(numbers) > len(expected)
+        if is_series and len(numbers) < len(expected):
+            lost = next(number for number in expected if number not in numbers)
+            return f"lacks number {lost} of the shards named {quoted(prefix + '*')}"
+    return None

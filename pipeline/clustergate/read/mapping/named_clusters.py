@@ -1,0 +1,100 @@
+"""Cases never pass as independent while a column's name says that they share a cluster."""
+
+import re
+import shlex
+
+import polars as pl
+
+from clustergate.model.cases import GROUP
+from clustergate.model.declarations import Columns
+from clustergate.model.errors import InputError, quoted
+from clustergate.model.names import fold
+from clustergate.read.mapping.cells import NO_LABEL, has_error, labels_of
+from clustergate.read.mapping.groups import NEW_GROUP
+from clustergate.read.mapping.identity import NEW_ID
+from clustergate.read.table import Table
+
+_CLUSTER_NAME = re.compile(
+    r"(conversation|session|thread|dialog|dialogue|patient|cluster|group)(id|uuid|key|no|number)?"
+    r"|.*(conversation|convo?|session|thread|dialog|dialogue|chat|episode)(id|uuid)"
+)
+_COUNTER_NAME = re.compile(
+    r"(turn|step|round|message|msg|utterance|replicate|epoch|trial|attempt|try|retry|rep|repeat"
+    r"|repetition|seed|run|rerun|iter|iteration|rollout|generation|completion|draw)"
+    r"(id|idx|index|no|num|number)?"
+)
+_VALUE, _CASE, _GROUP = pl.col("value"), pl.col("case"), pl.col("group")
+
+
+def refuse_undeclared_cluster(table: Table, columns: Columns) -> None:
+    if columns.no_group:
+        return
+    frame = table.frame
+    groups = frame.get_column(NEW_GROUP, default=None)
+    if groups is not None:
+        _refuse_first_rows_only(table, groups, columns.group or GROUP)
+    for name in _likely_clusters(table, columns):
+        values = labels_of(frame[name])
+        if groups is not None and values.equals(groups):
+            continue
+        _refuse_first_rows_only(table, values, name)
+        rows = pl.DataFrame({"value": values, "case": frame[NEW_ID], "group": groups})
+        rows = rows.cast(pl.String).filter(~_VALUE.is_in(NO_LABEL))
+        if table.implied_groups and not (columns.group or columns.group_pattern):
+            rows = rows.with_columns(case=_GROUP.fill_null(_CASE), group=None)
+        if shared := _spanning(rows.filter(_GROUP.is_null()), _CASE):
+            problem = "no group covers them"
+        # One value on every row describes the run. More values than groups are parts of them.
+        elif 1 < rows["value"].n_unique() < rows["group"].drop_nulls().n_unique():
+            shared, problem = _spanning(rows, _GROUP), "the groups split them"
+        if shared:
+            raise InputError(
+                f"{table.origin}: the column {quoted(name)} repeats, as in {quoted(shared)}, so "
+                f"those cases may not be independent, and {problem}. Use --group "
+                f"{shlex.quote(name)} to analyse them by cluster, or add --no-group to confirm "
+                "that it is no cluster."
+            )
+
+
+def _spanning(rows: pl.DataFrame, unit: pl.Expr) -> object:
+    """A value that more than one unit holds, or None."""
+    values = rows.select(_VALUE, unit).unique()["value"]
+    return None if values.n_unique() == len(values) else values.filter(values.is_duplicated()).min()
+
+
+def _refuse_first_rows_only(table: Table, values: pl.Series, name: str) -> None:
+    """Merged cells, once saved as CSV, would make every case a cluster of one."""
+    if not values.has_nulls():
+        return
+    rows = table.frame.select(value=values, case=NEW_ID).filter(
+        ~table.frame.select(has_error(table.frame) & pl.lit(values.is_null())).to_series()
+    )
+    named = _VALUE.is_not_null()
+    heads = (named & _VALUE.shift(-1, fill_value="").is_null()).sum()
+    continued = ((_VALUE.shift() == _VALUE) & (_CASE.shift() != _CASE)).any()
+    if rows.select(named.first() & (heads > 1) & ~continued).item():
+        row = (values.is_null() & values.shift().is_not_null()).arg_max()
+        raise table.refusal(
+            row,
+            f"the column {quoted(name)} names each group on one row only, as merged cells do. "
+            "Fill it down or, if the cases between stand alone, add --no-group.",
+        )
+
+
+def _likely_clusters(table: Table, columns: Columns) -> list[str]:
+    def bare(name: str) -> str:
+        return re.sub(r"[\W_]", "", fold(name))
+
+    def is_like(pattern: re.Pattern[str], name: str) -> bool:
+        return any(pattern.fullmatch(bare(form)) for form in (name, name.rpartition(".")[2]))
+
+    named = [name for name in table.own_columns() if is_like(_CLUSTER_NAME, name)]
+    # In `--id question --id turn`, the turn counts the parts of a question.
+    wholes = [name for name in columns.id if not is_like(_COUNTER_NAME, name)]
+    counted = wholes[-1:] if len(wholes) < len(columns.id) else []
+    return [
+        name
+        for name in named + [table.require(name, "--id") for name in counted]
+        if fold(name) not in (GROUP, fold(columns.group or ""))
+        and table.frame[name].dtype != pl.Boolean
+    ]
