@@ -239,6 +239,13 @@ def test_a_folder_that_is_being_written_is_refused(name):
     assert "still being written" in refusal(shards("a.json", name, "_SUCCESS"))
 
 
+def test_a_shard_that_cannot_be_read_is_not_passed_over():
+    assert "did not read 'notes.txt'" in read(shards("a.json", "notes.txt")).notes[0]
+    Path("run/more").symlink_to(Path(save("more/b.json", "[]")).parent.absolute())
+    assert "'more' may hold cases" in refusal("run")
+    assert "'b.json.zst' may hold cases" in refusal(shards("a.json", "b.json.zst"))
+
+
 @pytest.mark.parametrize(
     "names",
     [

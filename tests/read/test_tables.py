@@ -147,6 +147,12 @@ def test_json_in_a_metadata_cell_is_read():
     assert column(read("a.csv", group="metadata.thread_id"), "group_id") == ["4", "4"]
 
 
+def test_metadata_as_pandas_saves_it_is_read_and_broken_metadata_is_refused():
+    text = """id;metadata\na;{'thread_id': 4, 'x': nan}\nb;{'thread_id': 4}\nc;null\n"""
+    assert "--group metadata.thread_id" in refusal(save("a.csv", text))
+    assert "line 5: the metadata" in refusal(save("a.csv", text + "d;{'thread_id': \n"))
+
+
 CELLS = st.text('ab ,;"\n\té', max_size=5)
 
 

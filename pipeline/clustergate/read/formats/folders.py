@@ -6,7 +6,7 @@ from urllib.parse import unquote
 
 import polars as pl
 
-from clustergate.model.errors import InputError, listed
+from clustergate.model.errors import InputError, listed, quoted
 from clustergate.model.options import Options
 from clustergate.read.files import ending, reading
 from clustergate.read.formats import inspect_logs, lm_eval
@@ -14,6 +14,7 @@ from clustergate.read.formats.detection import ENDINGS, read_file
 from clustergate.read.formats.shards import refuse_lost_shards, refuse_temporary
 from clustergate.read.table import Table, combine, tidy_names
 
+_COMPRESSED = (".zst", ".zstd", ".bz2", ".xz", ".lz4", ".snappy", ".zip")
 # Inspect AI's index of a log folder, and what the `datasets` library saves beside its shards.
 _INDEXES = ("logs.json", "listing.json", "eval-set.json", "dataset_info.json", "state.json")
 
@@ -31,6 +32,12 @@ def read_folder(folder: Path, options: Options) -> Table:
     refuse_lost_shards(folder, shards, [name for name in tables if tables[name].frame.is_empty()])
     table = combine(tables, str(folder), "file")
     others = [file.relative_to(folder) for file in files if ending(file) not in ENDINGS]
+    for other in others:
+        if (folder / other).is_dir() or other.suffix in _COMPRESSED:
+            raise InputError(
+                f"{folder}: {quoted(other)} may hold cases, but is a link to a folder or packed "
+                "with something other than gzip. Copy or unpack it here, or move it away."
+            )
     return table.noting(f"did not read {listed(others)}.") if others else table
 
 
@@ -45,7 +52,7 @@ def _visible_files(folder: Path) -> list[Path]:
     for parent, folders, names in os.walk(folder, onerror=fail):
         refuse_temporary(Path(parent), folders + names)
         folders[:] = filter(visible, folders)
-        # A link to a folder is listed, not followed, so that a note can name it.
+        # A link to a folder is listed, not followed, so that a message can name it.
         links = [name for name in folders if Path(parent, name).is_symlink()]
         files += [Path(parent, name) for name in names + links if visible(name)]
     return sorted(files)
