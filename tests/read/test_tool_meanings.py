@@ -21,7 +21,7 @@ from tests.read.tool_logs import (
 from tests.suites import policy
 
 import clustergate as cg
-from clustergate.model.errors import UnfinishedRunError
+from clustergate.model.errors import ClustergateError, UnfinishedRunError
 
 
 def counts(source, metric, **options):
@@ -94,6 +94,14 @@ def test_sample_logs_give_their_tools_figures(name, metric, estimate, expected):
     assert not doubts(INPUTS / name, no_group=True)
 
 
+@pytest.mark.parametrize(
+    ("name", "metric"),
+    [("inspect/early_stopping.json", "match"), ("promptfoo/one_test_twice.json", "success")],
+)
+def test_replicates_that_were_never_planned_are_not_missing(name, metric):
+    assert figure(INPUTS / name, metric, no_group=True)["missing_replicates"] == 0
+
+
 def test_a_lost_epoch_is_missing_beside_those_that_were_stopped():
     samples = [inspect_sample(n, {"match": "C"}, epoch) for n in "ab" for epoch in (1, 2)]
     header = inspect_header("abc", epochs=3)
@@ -134,6 +142,7 @@ def test_tasks_may_differ_in_epochs_and_scorers_and_a_retry_replaces_its_log():
     write_inspect(f"logs/2026-01-01T00-00_demo_{task_id}.eval", samples[:1], {})
     write_inspect(f"logs/2026-01-02T00-00_demo_{task_id}.eval", samples)
     assert (counts("logs", "match"), counts("logs", "f1")) == ((40, 0, 3), (3, 0, 40))
+    assert figure("logs", "f1")["missing_replicates"] == 0
 
 
 @pytest.mark.parametrize(("reducer", "estimate"), [("pass_at_2", 5 / 9), ("pass_k_2", 1 / 3)])
@@ -153,6 +162,21 @@ def test_inspects_counting_reducers_are_followed(reducer, estimate):
 )
 def test_inspects_own_figure_is_held_against_ours(metrics, reducer, doubted):
     assert bool(doubts(inspect_log("log.json", ["CCC", "CII", "III"], metrics, reducer))) == doubted
+
+
+@pytest.mark.parametrize(
+    ("name", "metric", "both"),
+    [
+        ("inspect/at_least_3.json", "match", ("0.5", "0.8333")),
+        ("lm-eval/unweighted_group", "exact_match", ("0.575", "0.8923")),
+    ],
+)
+def test_a_name_that_means_something_else_is_refused_until_it_is_declared(name, metric, both):
+    rule = {"metric": metric, "min": 0.6}
+    with pytest.raises(ClustergateError, match=".*".join([*both, "type: mean"])):
+        cg.gate(INPUTS / name, policy(rule), no_group=True)
+    declared = policy(rule, metrics=[{"id": metric, "type": "mean"}])
+    assert cg.gate(INPUTS / name, declared, no_group=True).allowed
 
 
 def test_one_task_of_an_unweighted_group_is_its_own_mean():

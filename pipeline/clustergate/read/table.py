@@ -13,6 +13,7 @@ from clustergate.model.cases import (
     ID,
     LINE,
     PAYLOADS,
+    PLANNED,
     REPLICATE,
     SEVERAL_GROUPS,
     TIME_ORDER,
@@ -112,7 +113,7 @@ def _tidy(header: str) -> str:
     name = header.strip()
     if fold(name) in RESERVED:
         return fold(name)
-    if name.startswith("@") and not is_flag(name):
+    if name.startswith("@") and not is_flag(name) and name != PLANNED:
         return "_" + name[1:]
     # polars would take these names for patterns.
     return f"{name}_" if name == "*" or (name[:1], name[-1:]) == ("^", "$") else name

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypedDict
 
 import polars as pl
 
-from clustergate.model.cases import ERROR, ID, NEVER_RAN, REPLICATE
+from clustergate.model.cases import ERROR, ID, NEVER_RAN, PLANNED, REPLICATE
 from clustergate.model.declarations import Columns
 from clustergate.model.errors import InputError, UnfinishedRunError, quoted
 from clustergate.model.options import Options
@@ -20,7 +20,6 @@ from clustergate.read.formats.inspect_metrics import with_declared_cluster, with
 from clustergate.read.formats.json_text import Record, decode
 from clustergate.read.formats.records import from_records, numbered
 from clustergate.read.formats.tool_output import (
-    PLANNED,
     combine_tasks,
     excluding,
     is_chosen,

@@ -10,13 +10,13 @@ from typing import Any
 
 import polars as pl
 
-from clustergate.model.cases import ERROR, GROUP, ID, REPLICATE, excluded_column
+from clustergate.model.cases import ERROR, GROUP, ID, PLANNED, REPLICATE, excluded_column
 from clustergate.model.names import fold
 from clustergate.model.options import Options
 from clustergate.read.formats.json_text import Record
 from clustergate.read.formats.promptfoo_plan import PROVIDER_ERROR, unreached_tests
 from clustergate.read.formats.records import from_records, numbered
-from clustergate.read.formats.tool_output import PLANNED, laid_out_by, score_name, without_empty
+from clustergate.read.formats.tool_output import laid_out_by, score_name, without_empty
 from clustergate.read.table import Table
 
 _LONGEST_ID = 80

@@ -15,7 +15,6 @@ from clustergate.model.names import fold
 from clustergate.model.options import Options
 from clustergate.read.table import GROUP_NAMES, ID_NAMES, REPLICATE_NAMES, RESERVED, Table, combine
 
-PLANNED = "@replicates"
 _TAKEN = frozenset((*RESERVED, *ID_NAMES, *GROUP_NAMES, *REPLICATE_NAMES, "criterion", "metadata"))
 
 
