@@ -115,20 +115,21 @@ class Columns(Document):
         default=None, description="The group is its first capture in the id."
     )
     no_group: bool = Field(
-        default=False, description="Confirms that a repeating column is no cluster."
+        default=False, description="Confirms that no other repeating column is a cluster."
     )
 
     @model_validator(mode="after")
     def _check_one_grouping(self) -> Self:
-        if bool(self.group) + bool(self.group_pattern) + self.no_group > 1:
-            raise ValueError("give only one of group, group_pattern and no_group")
+        if self.group and self.group_pattern:
+            raise ValueError("give only one of group and group_pattern")
         return self
 
     def over(self, fallback: "Columns") -> "Columns":
         """These choices, with `fallback` supplying the ones left open."""
-        grouping = self if self.group or self.group_pattern or self.no_group else fallback
+        grouping = self if self.group or self.group_pattern else fallback
+        keys = ("id", "replicate", "no_group")
         return grouping.model_copy(
-            update={"id": self.id or fallback.id, "replicate": self.replicate or fallback.replicate}
+            update={k: getattr(self, k) or getattr(fallback, k) for k in keys}
         )
 
 

@@ -94,8 +94,8 @@ def _columns(given: Keywords) -> Columns:
     no_group, replicate = given.get("no_group", False), given.get("replicate")
     if "" in (*ids, group, pattern, replicate):
         raise InputError("--id, --group, --group-pattern and --replicate cannot be empty.")
-    if bool(group) + bool(pattern) + no_group > 1:
-        raise InputError("Give only one of --group, --group-pattern and --no-group.")
+    if group and pattern:
+        raise InputError("Give only one of --group and --group-pattern.")
     return Columns(
         id=ids, group=group, replicate=replicate, group_pattern=pattern, no_group=no_group
     )
