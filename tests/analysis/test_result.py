@@ -109,7 +109,7 @@ def test_a_repr_is_a_fragment_whose_styles_stay_inside_it():
     fragment = result()._repr_html_()
     assert "Blocked: not enough evidence" in fragment
     assert "<html" not in fragment
-    assert "body {" not in fragment
+    assert ">body {" not in fragment
 
 
 @pytest.mark.parametrize("make", [everywhere, lambda text: history(3, text)])

@@ -47,6 +47,8 @@ METRIC = MetricResult(
     metric="exact_label",
     scope="global",
     kind="rate",
+    description="pass rate",
+    unit="share",
     difference=False,
     estimate=90 / 108,
     lower=0.65256,
@@ -76,6 +78,7 @@ OPEN = Decision(
     blocks=True,
     kind="min",
     metric_kind="rate",
+    unit="share",
     direction="min",
     threshold=0.7,
     passing_range=(0.7, None),
@@ -146,7 +149,14 @@ def everywhere(text, copies=1):
     fields = {"error": text, "input": text, "expected": {text: [text]}, "output": text}
     case = CaseDetail(id=text, value=0, baseline_value=1, baseline_output=text, **fields)
     cluster = ClusterDetail(
-        metric=text, kind="rate", difference=True, group_id=text, size=3, mean=-1, cases=(case,) * 5
+        metric=text,
+        kind="rate",
+        unit="share",
+        difference=True,
+        group_id=text,
+        size=3,
+        mean=-1,
+        cases=(case,) * 5,
     )
     sentences = {"requirement": text, "explanation": text, "next_step": text}
     decision = replace(OPEN, metric=text, scope=scope, assumptions=(text,), **sentences)

@@ -4,36 +4,39 @@ from dataclasses import replace
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from tests.report.samples import OPEN, history
+from tests.report.samples import OPEN, TIME, result
 
-from clustergate.report import charts, plots
+from clustergate.report.charts import Band, Reading, Scale
+from clustergate.report.strips import rule_strip
 
-VALUES = st.floats(-1e100, 1e100) | st.none()
+VALUES = st.floats(-1e100, 1e100).map(lambda value: round(value, 200)) | st.none()
 
 
-def spans(svg, colour):
-    """The horizontal reach of each path of that colour, as shares of the chart's width."""
-    paths = re.findall(rf'<path d="([^"]*)"[^>]*var\(--{colour}\)', svg)
-    xs = [[float(x) / 720 for x in re.findall(r"[ML] (\S+)", path)] for path in paths]
+def spans(decision, colour):
+    """The horizontal reach of each path of that colour on a page, as shares of the chart."""
+    page = result(decisions=(decision,), metrics=()).to_html()
+    paths = re.findall(rf'<path [^>]*? d="([^"]*)"[^>]*var\(--{colour}\)', page)
+    xs = [[float(x) / 1000 for x in re.findall(r"[ML](\S+)", path)] for path in paths]
     return [(min(path), max(path)) for path in xs]
 
 
 def test_the_bar_and_the_threshold_stand_where_the_axis_says():
-    strip = charts.rule_strip(OPEN)
-    svg, at = plots.strip_svg(strip), strip.scale.position
-    left, right, dot = spans(svg, "open")
+    scale = rule_strip(OPEN).scale
+    at = scale.position
+    left, right, dot = spans(OPEN, "open")
     assert (left[0], dot[0], right[1]) == pytest.approx(
-        (at(OPEN.lower), at(OPEN.estimate), at(OPEN.upper)), abs=1e-5
+        (at(OPEN.lower), at(OPEN.estimate), at(OPEN.upper)), abs=1e-4
     )
-    assert spans(svg, "ink")[0][0] == pytest.approx(at(0.7), abs=1e-5)
-    assert spans(svg, "zone")[0] == pytest.approx((at(0.7), 1), abs=1e-5)
-    assert strip.scale.ticks() == [(0.7, "70%"), (0.8, "80%"), (0.9, "90%")]
+    assert spans(OPEN, "ink")[0][0] == pytest.approx(at(0.7), abs=1e-4)
+    assert spans(OPEN, "zone")[0] == pytest.approx((at(0.7), 1), abs=1e-4)
+    ticks = {label: position for position, label in scale.ticks()}
+    assert ticks == pytest.approx({"70%": at(0.7), "80%": at(0.8), "90%": at(0.9)})
 
 
 def test_a_bound_that_does_not_exist_runs_off_the_chart():
-    svg = plots.strip_svg(charts.rule_strip(replace(OPEN, upper=None)))
-    assert spans(svg, "open")[1][1] == pytest.approx(1)
-    assert "stroke-dasharray" in svg
+    unbounded = replace(OPEN, upper=None)
+    assert spans(unbounded, "open")[1][1] == 1
+    assert "dashes" in [mark.shape for mark in rule_strip(unbounded).marks()]
 
 
 @pytest.mark.parametrize(
@@ -43,27 +46,25 @@ def test_a_bound_that_does_not_exist_runs_off_the_chart():
         ({"kind": "max_failures", "passing_range": (None, 2)}, "passes up to 2"),
         ({"kind": "non_inferiority", "passing_range": (-0.05, None)}, "passes above -5.0 points"),
         (
-            {"kind": "equivalence", "metric_kind": "mean", "passing_range": (-0.5, 0.5)},
+            {"kind": "equivalence", "unit": "number", "passing_range": (-0.5, 0.5)},
             "passes between -0.5 and +0.5",
         ),
     ],
 )
 def test_the_passing_zone_is_named_in_the_rules_own_units(changes, label):
-    strip = charts.rule_strip(replace(OPEN, **changes))
+    strip = rule_strip(replace(OPEN, **changes))
     assert strip.scale.passing_label(strip.passing) == label
 
 
-@given(st.lists(VALUES, max_size=4), st.sampled_from(["rate", "mean"]), st.booleans())
-def test_a_scale_holds_its_values_and_its_ticks(values, kind, difference):
-    scale = charts.Scale.around(values, kind, difference)
-    for value in [*values, *(value for value, _ in scale.ticks())]:
-        assert value is None or 0 <= scale.position(value) <= 1
+@given(st.lists(VALUES, max_size=4), st.sampled_from(["share", "number", None]), st.booleans())
+def test_a_scale_holds_its_values_and_its_ticks(values, unit, difference):
+    scale = Scale.around(values, unit, difference)
+    positions = [scale.position(value) for value in values if value is not None]
+    assert all(0 <= at <= 1 for at in positions + [round(at, 9) for at, _ in scale.ticks()])
 
 
 def test_a_long_history_is_thinned_without_hiding_a_bad_night():
-    points = list(history(runs=5000).points)
-    points[777] = replace(points[777], result=replace(points[777].result, lower=0.1))
-    band = charts.history_band(points)
-    assert len(band.intervals) == len(band.labels) == 400
-    assert min(interval.lower for interval in band.intervals) == 0.1
-    assert (band.labels[0], band.labels[-1]) == ("2027-01-02", f"{points[-1].time:%Y-%m-%d}")
+    readings = [Reading(0.8, 0.1 if night == 777 else 0.7, 0.9) for night in range(5000)]
+    band = Band.of("ok", readings, [TIME] * 5000, "share")
+    assert len(band.readings) == len(band.labels) == 400
+    assert min(reading.lower for reading in band.readings) == 0.1

@@ -20,6 +20,12 @@ def test_a_report_replaces_an_earlier_one_and_leaves_nothing_else(ending):
     }
 
 
+def test_a_parquet_report_of_the_first_release_is_ours_to_replace():
+    result().to_polars().write_parquet("old.parquet", metadata={"clustergate.report": "1"})
+    result(exit_code=1).write("old.parquet")
+    assert pl.read_parquet("old.parquet")["exit_code"].to_list() == [1]
+
+
 def test_a_failed_write_keeps_the_old_report_whole(monkeypatch):
     def refuse(*paths):
         raise OSError(errno.ENOSPC, "No space left on device")

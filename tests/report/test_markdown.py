@@ -9,6 +9,7 @@ from clustergate.report.failure import Failure
 from clustergate.report.text import name
 
 PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
+INVISIBLE = str.maketrans("", "", "\u200b\u200e")
 PIECES = [*"\\`*_[]()<>|~$&@#!-+:. \nab1", "[1, 2]", "&lt;", "http://a.b", "www.a.b", "<b>", "__"]
 MARKUP = st.lists(st.sampled_from(PIECES), min_size=1, max_size=12).map("".join)
 
@@ -21,14 +22,14 @@ def structure(markdown):
 
 def words(markdown):
     inline = [token for token in PARSER.parse(markdown) if token.children]
-    return ["".join(part.content for part in t.children).replace("\u200b", "") for t in inline]
+    return ["".join(part.content for part in t.children).translate(INVISIBLE) for t in inline]
 
 
 def test_it_opens_with_the_verdict_and_keeps_the_figures_as_printed():
     markdown = result(decisions=(PASSED, OPEN)).to_markdown()
     assert markdown.startswith("## ❓ Blocked: not enough evidence\n\n**Gate: BLOCK (exit 3)**")
-    assert markdown.index("| label-floor |") < markdown.index("| low-floor |")
-    assert "| exact_label | 83.3% | [65.2%, 94.6%] | 90 / 108 observed" in markdown
+    assert markdown.index("**label-floor**") < markdown.index("**low-floor**")
+    assert "| exact_label | 83.3%  [65.2%, 94.6%] | 90 / 108 observed" in markdown
     assert "`clustergate plan`" in markdown
 
 
@@ -38,9 +39,9 @@ def test_users_text_makes_no_element_and_reads_as_it_was_written(text):
     text = f"{text}x".strip()
     markdown = everywhere(text).to_markdown()
     assert structure(markdown) == structure(everywhere("x").to_markdown())
-    assert f"Case {name(text)}: false, was true" in words(markdown)
+    assert f"{name(text)}: false, was true" in words(markdown)
     assert structure(history(3, text).to_markdown()) == structure(history(3).to_markdown())
-    failure = Failure("Input error", text, 2).render(".md")
+    failure = Failure("Input error", text.replace("\n", " "), 2).render(".md")
     assert structure(failure) == structure(Failure("Input error", "x", 2).render(".md"))
 
 
@@ -54,5 +55,5 @@ def test_a_huge_result_fits_a_comment_and_keeps_what_blocks():
     assert len(everywhere("<&>" * 1000, copies=500).to_markdown().encode()) < 65_536
     many = [replace(PASSED, rule_id=f"rule-{index}") for index in range(2000)]
     markdown = result(decisions=(*many, OPEN)).to_markdown()
-    assert "| label-floor |" in markdown
+    assert "**label-floor**" in markdown
     assert "left out" in markdown

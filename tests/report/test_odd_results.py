@@ -18,7 +18,7 @@ RULES = [
     {"metric": "ok", "requires_manual_review": True},
     {"metric": "p95", "max": 1},
     {"metric": "ok", "kind": "superiority"},
-    {"metric": "cost", "kind": "equivalence", "margin": 1},
+    {"metric": "cost", "kind": "equivalence", "margin": 1e-22},
     {"metric": "p95", "kind": "non_inferiority", "margin": 0, "direction": "max"},
 ]
 

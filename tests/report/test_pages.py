@@ -72,15 +72,15 @@ def backfilled(text):
 
 def test_the_verdict_comes_first_then_why_and_what_to_do(open_page):
     page = open_page(cg.gate(EXAMPLE / "results.jsonl", EXAMPLE / "release.yaml").to_html())
-    text = page.inner_text("body")
+    text = page.inner_text("body").replace("\xa0", " ")
     in_order = [
         "Blocked: not enough evidence",
         "Gate: BLOCK (exit 3)",
         "83.3% [65.2%, 94.6%]",
         "more clusters",
+        "c06",
         "never decides",
         "[74.9%, 89.9%] would read “passed”",
-        "c06",
         "90 / 108 observed · 0 missing · 0 excluded · 36 clusters · approximate",
         "sha256:",
     ]
@@ -159,5 +159,5 @@ def test_a_page_for_a_million_cases_stays_under_2_mb():
 def test_so_does_one_of_long_lists_of_long_texts():
     page = everywhere("<&>" * 1000, copies=500).to_html()
     assert len(page.encode()) < 2_000_000
-    assert "Not shown" in page
+    assert "left out" in page
     assert len(history(20_000).to_html().encode()) < 2_000_000

@@ -13,7 +13,7 @@ from tests.report.samples import (
 )
 
 from clustergate.model.states import Action, Reason
-from clustergate.report.terminal import table
+from clustergate.report.renderers.terminal import table
 
 
 @pytest.mark.parametrize("columns", [20, 80, 200])
@@ -78,7 +78,7 @@ def test_everything_that_qualifies_a_decision_is_shown():
         assert expected in text
 
 
-def test_a_comparison_is_headed_by_its_digest_and_names_unpaired_cases():
+def test_a_comparison_gives_its_digest_and_names_unpaired_cases():
     text = everywhere("c9").to_text()
     assert text.startswith(f"Comparison {DIGEST}\n")
     assert "107 paired cases" in text
@@ -102,8 +102,8 @@ def test_colour_adds_nothing_but_colour():
 
 def test_a_history_is_a_table_that_fits_80_columns():
     lines = history(runs=4).to_text().splitlines()
-    assert lines[3].split()[-3:] == ["80.0%", "[65.0%,", "90.0%]"]
-    assert lines[-1].endswith("nightly is damaged")
+    assert lines[1].split()[-4:] == ["80.0%", "[65.0%,", "90.0%]", "108"]
+    assert lines[4] == "  nightly is damaged"
     assert max(map(len, lines)) <= 80
 
 

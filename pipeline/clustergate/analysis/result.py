@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -16,9 +17,13 @@ from clustergate.model.results import (
     to_json_form,
 )
 from clustergate.model.states import Action
-from clustergate.report import frames, junit, markdown, pages, terminal
+from clustergate.report import frames, junit
+from clustergate.report.blocks import Outline
 from clustergate.report.documents import HistoryDocument, PlanDocument
 from clustergate.report.files import check_report_path, json_text, write_report
+from clustergate.report.outlines import NO_BACKGROUND, outline
+from clustergate.report.renderers import html, markdown, terminal
+from clustergate.report.sections import banners, history
 
 if TYPE_CHECKING:
     import polars as pl
@@ -46,21 +51,23 @@ class Report(ABC):
     def to_polars(self) -> "pl.DataFrame":
         """The table that a `.parquet` report holds."""
 
-    @abstractmethod
     def to_text(self, colour: bool = False) -> str:
         """What the command line prints."""
+        return terminal.render(self._outline(), colour)
 
-    @abstractmethod
     def to_markdown(self) -> str:
         """A summary that fits a pull-request comment."""
+        return markdown.render(self._outline())
 
-    @abstractmethod
     def to_html(self) -> str:
         """A page that loads nothing."""
+        return html.render(self._outline())
 
-    @abstractmethod
     def plot(self) -> "Figure":
-        """The intervals, as a matplotlib figure."""
+        """Each rule's interval against its threshold, or else each metric's, as a figure."""
+        from clustergate.report.renderers import plots
+
+        return plots.render(self._outline())
 
     def render(self, ending: str) -> str | bytes:
         """The content of a report whose file has this ending, such as `.html`."""
@@ -73,6 +80,12 @@ class Report(ABC):
 
     def __repr__(self) -> str:
         return self.to_text()
+
+    def _repr_html_(self) -> str:
+        return html.render(self._outline(), whole=False)
+
+    @abstractmethod
+    def _outline(self) -> Outline: ...
 
     @abstractmethod
     def _document(self) -> object: ...
@@ -103,12 +116,6 @@ class _Evaluated(Report):
     @property
     def notes(self) -> tuple[str, ...]:
         return self.evaluation.notes
-
-    def plot(self) -> "Figure":
-        """Each rule's interval against its threshold or, with no policy, each metric's interval."""
-        from clustergate.report import charts, plots
-
-        return plots.strips_figure(charts.titled_strips(self.evaluation))
 
     def __bool__(self) -> NoReturn:
         raise TypeError(
@@ -152,17 +159,11 @@ class Result(_Evaluated):
         """A row for each decision, then one for each metric that no decision shows."""
         return frames.evaluation_frame(self.evaluation)
 
-    def to_text(self, colour: bool = False) -> str:
-        return terminal.evaluation_text(self.evaluation, colour)
-
-    def to_markdown(self) -> str:
-        return markdown.evaluation_markdown(self.evaluation)
-
     def to_html(self) -> str:
-        return pages.evaluation_page(self.evaluation, self._background)
+        return html.render(self._outline(self._background))
 
-    def _repr_html_(self) -> str:
-        return pages.evaluation_page(self.evaluation, None)
+    def _outline(self, background: Background = NO_BACKGROUND) -> Outline:
+        return outline(banners.verdict(self.evaluation), self.evaluation, background)
 
     @cached_property
     def _background(self) -> Background:
@@ -194,17 +195,9 @@ class Plan(_Evaluated):
         """A row for each open rule."""
         return frames.plan_frame(self.advice)
 
-    def to_text(self, colour: bool = False) -> str:
-        return terminal.plan_text(self.evaluation, self.advice, colour)
-
-    def to_markdown(self) -> str:
-        return markdown.plan_markdown(self.evaluation, self.advice)
-
-    def to_html(self) -> str:
-        return pages.plan_page(self.evaluation, self.advice, whole=True)
-
-    def _repr_html_(self) -> str:
-        return pages.plan_page(self.evaluation, self.advice, whole=False)
+    def _outline(self) -> Outline:
+        banner = banners.plan(self.evaluation, len(self.advice))
+        return outline(banner, self.evaluation, replace(NO_BACKGROUND, advice=self.advice))
 
     def _document(self) -> PlanDocument:
         return PlanDocument(
@@ -226,24 +219,8 @@ class History(Report):
         """A row for each run."""
         return frames.history_frame(self.metric, self.points)
 
-    def to_text(self, colour: bool = False) -> str:
-        return terminal.history_text(self.metric, self.points, colour)
-
-    def to_markdown(self) -> str:
-        return markdown.history_markdown(self.metric, self.points)
-
-    def to_html(self) -> str:
-        return pages.history_page(self.metric, self.points, whole=True)
-
-    def plot(self) -> "Figure":
-        """The metric's estimate and interval from run to run."""
-        from clustergate.report import charts, plots, wording
-
-        title = wording.history_title(self.metric)
-        return plots.band_figure(title, charts.history_band(self.points))
-
-    def _repr_html_(self) -> str:
-        return pages.history_page(self.metric, self.points, whole=False)
+    def _outline(self) -> Outline:
+        return history.outline(self.metric, self.points)
 
     def _document(self) -> HistoryDocument:
         return HistoryDocument(metric=self.metric, points=self.points)

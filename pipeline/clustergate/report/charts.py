@@ -1,205 +1,202 @@
-"""What each chart shows, apart from how it is drawn."""
+"""What each chart shows, as plain marks that a page and a notebook both draw."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
-from itertools import pairwise
+from itertools import groupby, pairwise
 from statistics import median
-from typing import NamedTuple, Self
+from typing import Literal, NamedTuple, Self, TypeVar
 
-from clustergate.model.formatting import format_threshold, is_share
-from clustergate.model.results import (
-    Decision,
-    Evaluation,
-    HistoryPoint,
-    Illustration,
-    MetricKind,
-    MetricResult,
-)
-from clustergate.report import wording
-from clustergate.report.text import plain
-from clustergate.report.verdicts import LOOKS, gravest_first
+from clustergate.model.formatting import format_threshold
+from clustergate.model.results import Unit
 
 Range = tuple[float | None, float | None]
 _MOST_POINTS = 400
-_MOST_STRIPS = 30
-_LONGEST_TITLE = 45
+_MOST_DOTS = 60
+_MOST_TICKS = 5
 _MARGIN = 0.12
+_T = TypeVar("_T")
 
 
-class Interval(NamedTuple):
-    estimate: float | None
-    lower: float | None
-    upper: float | None
+class Reading(NamedTuple):
+    """An estimate with its bounds. Any of them may not exist."""
+
+    estimate: float | None = None
+    lower: float | None = None
+    upper: float | None = None
 
 
-@dataclass(frozen=True)
-class Scale:
-    """An axis of a metric's values."""
+class Mark(NamedTuple):
+    """A shape whose points run from 0 to 1, rightwards and upwards. `tone` names its colour."""
+
+    shape: Literal["area", "line", "dashes", "dots"]
+    points: Sequence[tuple[float, float]]
+    tone: str
+    width: int = 0
+
+
+class Scale(NamedTuple):
+    """An axis of a metric's values, or of counts of cases where `unit` is None."""
 
     low: float
     high: float
-    kind: MetricKind
+    unit: Unit | None
     difference: bool
-    whole_numbers: bool = False
 
     @classmethod
-    def around(
-        cls, values: Iterable[float | None], kind: MetricKind | None, difference: bool
-    ) -> Self:
-        """A scale with room for the values, which are counts of cases where `kind` is None."""
-        values = values if kind else [*values, 0, 1]
+    def around(cls, values: Iterable[float | None], unit: Unit | None, difference: bool) -> Self:
+        values = values if unit else [*values, 0, 1]
         present = [value for value in values if value is not None] or [0.0, 1.0]
         low, high = min(present), max(present)
         margin = (high - low or abs(high) or 1) * _MARGIN
-        return cls(low - margin, high + margin, kind or "mean", difference, whole_numbers=not kind)
+        return cls(low - margin, high + margin, unit, difference)
 
     def position(self, value: float) -> float:
         """From 0 at the low end to 1 at the high."""
         return (value - self.low) / (self.high - self.low)
 
+    def span(self, low: float | None, high: float | None) -> tuple[float, float]:
+        """The positions of two ends. One that does not exist lies at the edge."""
+        return 0 if low is None else self.position(low), 1 if high is None else self.position(high)
+
     def ticks(self) -> list[tuple[float, str]]:
-        from matplotlib.ticker import MaxNLocator
-
+        """Round values, each as its position and label."""
         low, high = self.low, self.high
-        if is_share(self.kind) or self.kind == "roc_auc":
+        least = max((high - low) / _MOST_TICKS, 1e-300 if self.unit else 1)
+        power = 10.0 ** math.floor(math.log10(least))
+        step = next(power * factor for factor in (1, 2, 5, 10, 20) if power * factor >= least)
+        if self.unit in ("share", "index"):
             low, high = max(low, -1 if self.difference else 0), min(high, 1)
-        locator = MaxNLocator(5, steps=[1, 2, 5, 10], integer=self.whole_numbers, min_n_ticks=1)
-        values = [round(value, 14) + 0.0 for value in locator.tick_values(self.low, self.high)]
-        return [(value, self._tick(value)) for value in values if low <= value <= high]
-
-    def label(self, value: float) -> str:
-        sign = "+" if self.difference and value > 0 else ""
-        return sign + format_threshold(value + 0.0, self.kind, self.difference)
+        values = (n * step for n in range(math.ceil(low / step), math.floor(high / step) + 1))
+        return [(self.position(value), self._tick(value)) for value in values]
 
     def passing_label(self, passing: Range) -> str:
-        low, high = (None if end is None else self.label(end) for end in passing)
+        low, high = (None if end is None else self._label(end) for end in passing)
         if low and high:
             return f"passes between {low} and {high}"
-        if low:
-            return f"passes above {low}"
-        return f"passes {'up to' if self.whole_numbers else 'below'} {high}"
+        return (
+            f"passes above {low}" if low else f"passes {'below' if self.unit else 'up to'} {high}"
+        )
+
+    def _label(self, value: float) -> str:
+        sign = "+" if self.difference and value > 0 else ""
+        return sign + format_threshold(value + 0.0, self.unit or "number", self.difference)
 
     def _tick(self, value: float) -> str:
-        return self.label(value).removesuffix(" points").replace(".0%", "%").removesuffix(".0")
+        return self._label(value).removesuffix(" points").replace(".0%", "%").removesuffix(".0")
 
 
-@dataclass(frozen=True)
-class Strip:
+class Strip(NamedTuple):
     """One interval on its scale, against the values that pass or a line of reference."""
 
     scale: Scale
-    interval: Interval
+    reading: Reading
     tone: str = "plain"
     passing: Range | None = None
     reference: float | None = None
     # What independent cases would have given.
-    naive: Interval | None = None
+    naive: Reading | None = None
+
+    def marks(self) -> Iterator[Mark]:
+        if self.passing:
+            low, high = self.scale.span(*self.passing)
+            yield Mark("area", [(low, 0), (high, 0), (high, 1), (low, 1)], "zone")
+        for x in _positions(self.scale, [self.reference]):
+            yield Mark("dashes", [(x, 0), (x, 1)], "muted", 1)
+        for x in _positions(self.scale, self.passing or ()):
+            yield Mark("line", [(x, 0), (x, 1)], "ink", 2)
+        yield from self._bar(self.reading, 0.7 if self.naive else 0.5, self.tone, 8)
+        if self.naive:
+            yield from self._bar(self.naive, 0.28, "muted", 3)
+
+    def _bar(self, reading: Reading, y: float, tone: str, width: int) -> Iterator[Mark]:
+        estimate, lower, upper = reading
+        for x in _positions(self.scale, [estimate]):
+            for bound, end in zip((lower, upper), self.scale.span(lower, upper), strict=True):
+                if bound is not None:
+                    yield Mark("line", [(x, y), (end, y)], tone, width)
+                elif (lower, upper) != (None, None):  # A side without a bound runs off the chart.
+                    yield Mark("dashes", [(x, y), (end, y)], tone, 2)
+            yield from _rings([(x, y)], tone, width + 7)
 
 
-@dataclass(frozen=True)
-class Band:
+class Band(NamedTuple):
     """A metric's interval in each of a series of runs, evenly spaced and oldest first."""
 
+    title: str
     scale: Scale
-    intervals: tuple[Interval, ...]
-    labels: tuple[str, ...]
+    readings: Sequence[Reading]
+    labels: Sequence[str]
     passing: Range | None = None
 
-    def ticks(self) -> list[tuple[int, str]]:
+    @classmethod
+    def of(
+        cls,
+        title: str,
+        readings: Sequence[Reading],
+        times: Sequence[datetime | None],
+        unit: Unit | None,
+        difference: bool = False,
+        passing: Range | None = None,
+    ) -> Self:
+        """Past a few hundred runs, neighbours merge into their widest bounds and median."""
+        count = min(len(readings), _MOST_POINTS)
+        edges = [index * len(readings) // count for index in range(count + 1)]
+        merged = [_envelope(readings[start:end]) for start, end in pairwise(edges)]
+        style = "%Y-%m-%d" if len({time.date() for time in times if time}) > 1 else "%H:%M:%S"
+        labels = [
+            time.astimezone(UTC).strftime(style) if (time := times[index]) else f"run {index + 1:,}"
+            for index in [*edges[:-2], len(times) - 1]
+        ]
+        values = [*(passing or ()), *(value for reading in merged for value in reading)]
+        return cls(title, Scale.around(values, unit, difference), merged, labels, passing)
+
+    def ticks(self) -> list[tuple[float, str]]:
         last = len(self.labels) - 1
-        return [(index, self.labels[index]) for index in sorted({0, last // 2, last})]
+        return [(self._x(index), self.labels[index]) for index in sorted({0, last // 2, last})]
+
+    def marks(self) -> Iterator[Mark]:
+        if self.passing:
+            low, high = self.scale.span(*self.passing)
+            yield Mark("area", [(0, low), (1, low), (1, high), (0, high)], "zone")
+        for y, _ in self.scale.ticks():
+            yield Mark("line", [(0, y), (1, y)], "line", 1)
+        spans = [None if r[1:] == (None, None) else self.scale.span(*r[1:]) for r in self.readings]
+        for stretch in _stretches(spans):
+            # Overhanging both ends gives a lone run's band some width.
+            (first, start), (last, end) = stretch[0], stretch[-1]
+            ends = [(first - 0.25, start), *stretch, (last + 0.25, end)]
+            lows, highs = ([(self._x(run), span[side]) for run, span in ends] for side in (0, 1))
+            yield Mark("area", lows + highs[::-1], "band")
+        for y in _positions(self.scale, self.passing or ()):
+            yield Mark("line", [(0, y), (1, y)], "ink", 2)
+        for estimates in _stretches([reading.estimate for reading in self.readings]):
+            points = [(self._x(run), self.scale.position(value)) for run, value in estimates]
+            yield Mark("line", points, "plain", 2)
+            if len(self.readings) <= _MOST_DOTS:
+                yield from _rings(points, "plain", 8)
+
+    def _x(self, run: float) -> float:
+        return (run + 0.5) / len(self.readings)
 
 
-def rule_strip(decision: Decision, naive: Illustration | None = None) -> Strip | None:
-    if decision.estimate is None:
-        return None
-    interval = Interval(decision.estimate, decision.lower, decision.upper)
-    other = Interval(decision.estimate, naive.lower, naive.upper) if naive else None
-    difference = wording.is_comparison(decision)
-    values = [*interval, *(other or ()), *decision.passing_range, 0 if difference else None]
-    kind = None if decision.kind == "max_failures" else decision.metric_kind
-    scale = Scale.around(values, kind, difference)
-    passing = None if decision.passing_range == (None, None) else decision.passing_range
-    tone = LOOKS[decision.state].tone
-    return Strip(scale, interval, tone, passing, 0 if difference else None, other)
+def _positions(scale: Scale, values: Iterable[float | None]) -> list[float]:
+    return [scale.position(value) for value in values if value is not None]
 
 
-def metric_strips(
-    metrics: Sequence[MetricResult], naive: Illustration | None = None
-) -> list[Strip]:
-    """One metric's scopes on one scale, each against zero or the first scope's estimate."""
-    first = metrics[0]
-    intervals = [interval_of(metric) for metric in metrics]
-    other = Interval(first.estimate, naive.lower, naive.upper) if naive else None
-    reference = 0 if first.difference else first.estimate if len(metrics) > 1 else None
-    values = [reference, *(other or ()), *(value for ends in intervals for value in ends)]
-    scale = Scale.around(values, first.kind, first.difference)
-    return [Strip(scale, interval, reference=reference, naive=other) for interval in intervals]
+def _rings(points: Sequence[tuple[float, float]], tone: str, size: int) -> list[Mark]:
+    return [Mark("dots", points, tone, size), Mark("dots", points, "card", size // 2)]
 
 
-def titled_strips(evaluation: Evaluation) -> list[tuple[str, Strip]]:
-    """The gravest rules or, where there are none to draw, the first metrics."""
-    strips = [
-        (_title(d.rule_id, d.scope, f"{d.state}  {wording.judged_figure(d)}"), strip)
-        for d in gravest_first(evaluation.decisions)
-        if (strip := rule_strip(d))
-    ] or [
-        (_title(metric.metric, metric.scope, wording.figure(metric)), strip)
-        for scopes in strips_by_metric(evaluation.metrics)
-        for metric, strip in scopes
-    ]
-    return strips[:_MOST_STRIPS]
+def _stretches(values: Sequence[_T | None]) -> list[list[tuple[int, _T]]]:
+    """The unbroken runs of values that exist, each value with its index."""
+    parts = groupby(enumerate(values), lambda pair: pair[1] is None)
+    return [[(n, v) for n, v in part if v is not None] for absent, part in parts if not absent]
 
 
-def strips_by_metric(metrics: Sequence[MetricResult]) -> list[list[tuple[MetricResult, Strip]]]:
-    groups = wording.by_metric(metrics)
-    return [list(zip(scopes, metric_strips(scopes), strict=True)) for scopes in groups]
-
-
-def interval_of(metric: MetricResult | None) -> Interval:
-    if metric is None:
-        return Interval(None, None, None)
-    return Interval(metric.estimate, metric.lower, metric.upper)
-
-
-def history_band(points: Sequence[HistoryPoint]) -> Band | None:
-    kinds = {point.result.kind for point in points if point.result}
-    if not kinds:
-        return None
-    kind = kinds.pop() if len(kinds) == 1 else "mean"
-    intervals = [interval_of(point.result) for point in points]
-    return band(intervals, [point.time for point in points], kind)
-
-
-def band(
-    intervals: Sequence[Interval],
-    times: Sequence[datetime | None],
-    kind: MetricKind | None,
-    difference: bool = False,
-    passing: Range | None = None,
-) -> Band:
-    """Past a few hundred runs, neighbours merge into their widest bounds and median estimate."""
-    count = min(len(intervals), _MOST_POINTS)
-    edges = [index * len(intervals) // count for index in range(count + 1)]
-    merged = tuple(_envelope(intervals[start:end]) for start, end in pairwise(edges))
-    days = {time.date() for time in times if time}
-    style = "%Y-%m-%d" if len(days) > 1 else "%H:%M:%S"
-    labels = tuple(
-        time.astimezone(UTC).strftime(style) if (time := times[index]) else f"run {index + 1:,}"
-        for index in [*edges[:-2], len(times) - 1]
-    )
-    values = [*(passing or ()), *(value for ends in merged for value in ends)]
-    return Band(Scale.around(values, kind, difference), merged, labels, passing)
-
-
-def _title(label: str, scope: str, figure: str) -> str:
-    return f"{plain(wording.scoped(label, scope), _LONGEST_TITLE)}: {figure}"
-
-
-def _envelope(intervals: Sequence[Interval]) -> Interval:
+def _envelope(readings: Sequence[Reading]) -> Reading:
     estimates, lowers, uppers = (
-        [value for value in column if value is not None] for column in zip(*intervals, strict=True)
+        [value for value in column if value is not None] for column in zip(*readings, strict=True)
     )
     middle = median(estimates) if estimates else None
-    return Interval(middle, min(lowers, default=None), max(uppers, default=None))
+    return Reading(middle, min(lowers, default=None), max(uppers, default=None))

@@ -7,6 +7,8 @@ from typing import Any
 from clustergate.report.files import json_text
 from clustergate.report.text import plain_lines
 
+_LONGEST_SHOWN = 3_000
+
 
 @dataclass(frozen=True)
 class Failure:
@@ -26,13 +28,18 @@ class Failure:
         return to_json_form(ErrorDocument(exit_code=self.exit_code, error=str(self)))
 
     def render(self, ending: str) -> str | bytes:
-        from clustergate.report import frames, junit, markdown, pages
+        from clustergate.report import frames, junit
+        from clustergate.report.blocks import Card, Outline, Passages
+        from clustergate.report.renderers import html, markdown
+        from clustergate.report.sections import banners
 
-        formats: dict[str, Callable[[str, int], str | bytes]] = {
-            ".html": pages.failure_page,
-            ".md": markdown.failure_markdown,
-            ".xml": junit.failure_junit,
-            ".parquet": lambda *error: frames.parquet(frames.failure_frame(*error)),
-            ".json": lambda *error: json_text(self.to_dict()),
+        message = Passages([("Message", str(self)[:_LONGEST_SHOWN])])
+        outline: Outline = [[banners.failure(self.exit_code)], [Card([message])]]
+        formats: dict[str, Callable[[], str | bytes]] = {
+            ".html": lambda: html.render(outline),
+            ".md": lambda: markdown.render(outline),
+            ".xml": lambda: junit.failure_junit(str(self), self.exit_code),
+            ".parquet": lambda: frames.parquet(frames.failure_frame(str(self), self.exit_code)),
+            ".json": lambda: json_text(self.to_dict()),
         }
-        return formats[ending](str(self), self.exit_code)
+        return formats[ending]()

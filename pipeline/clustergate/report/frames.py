@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from clustergate.model.results import (
     SCHEMA_VERSION,
     Advice,
+    Decision,
     Evaluation,
     HistoryPoint,
     MetricResult,
@@ -40,19 +41,19 @@ _METRIC = {
     "design_effect": float,
     "effective_sample_size": float,
 }
-_RULE = {
-    "kind": str,
-    "threshold": float,
+# A decision's row, in a report and in a backfill.
+DECISION_COLUMNS = {
+    **dict.fromkeys(("rule_id", "metric", "metric_kind", "scope", "kind", "state"), str),
+    **dict.fromkeys(("threshold", "passing_from", "passing_to"), float),
+    **dict.fromkeys(("estimate", "lower", "upper"), float),
     "reasons": list[str],
     "assumptions": list[str],
     "blocks": bool,
-    "action": str,
-    "exit_code": int,
-    "run_id": str,
-    "baseline_run_id": str,
-    "error": str,
+    "unit": str,
 }
-_DECIDED = {"rule_id": str, "state": str, **_METRIC, **_RULE}
+_RUNS = {"run_id": str, "baseline_run_id": str}
+_OUTCOME = {"action": str, "exit_code": int, **_RUNS, "error": str}
+_DECIDED = {"rule_id": str, "state": str, **_METRIC, **DECISION_COLUMNS, **_OUTCOME}
 _ADVICE = {
     "rule_id": str,
     "metric": str,
@@ -68,6 +69,13 @@ _ADVICE = {
 }
 
 
+def decision_row(decision: Decision) -> dict[str, Any]:
+    """The cells under `DECISION_COLUMNS`."""
+    low, high = decision.passing_range
+    cells = vars(decision) | {"passing_from": low, "passing_to": high}
+    return {column: to_json_form(cells[column]) for column in DECISION_COLUMNS}
+
+
 def evaluation_frame(evaluation: Evaluation) -> "pl.DataFrame":
     """A row per decision, with the bounds it was judged on, then one per metric that none shows."""
     figures = {
@@ -79,17 +87,14 @@ def evaluation_frame(evaluation: Evaluation) -> "pl.DataFrame":
     rows, judged = [], set()
     for decision in evaluation.decisions:
         key = decision.metric, decision.scope, is_comparison(decision)
-        rows.append(figures.get(key, {}) | to_json_form(decision))
+        rows.append(figures.get(key, {}) | decision_row(decision) | {"method": decision.method})
         if decision.kind == "max_failures":  # Its figures are counts, not the metric's.
             rows[-1] |= {"standard_error": None, "approximate": False, "no_interval": None}
         else:
             judged.add(key)
     keys = [(metric.metric, metric.scope, metric.difference) for metric in evaluation.metrics]
     rows += [figures[key] for key in keys if key not in judged]
-    if evaluation.action is None:
-        schema = _METRIC | {"run_id": str, "baseline_run_id": str}
-    else:
-        schema = _DECIDED
+    schema = _DECIDED if evaluation.action else _METRIC | _RUNS
     shared = {
         "action": to_json_form(evaluation.action),
         "exit_code": evaluation.exit_code,
@@ -120,8 +125,10 @@ def history_frame(metric: str, points: Sequence[HistoryPoint]) -> "pl.DataFrame"
 
 
 def parquet(frame: "pl.DataFrame") -> bytes:
-    buffer = BytesIO()
-    frame.write_parquet(buffer, metadata={PARQUET_MARK: str(SCHEMA_VERSION)})
+    from pyarrow.parquet import write_table
+
+    buffer, mark = BytesIO(), {PARQUET_MARK: str(SCHEMA_VERSION)}
+    write_table(frame.to_arrow().replace_schema_metadata(mark), buffer, compression="zstd")
     return buffer.getvalue()
 
 

@@ -7,7 +7,6 @@ from clustergate.model.results import Decision, Evaluation
 from clustergate.model.states import State
 from clustergate.report import wording
 from clustergate.report.text import name, plain
-from clustergate.report.verdicts import verdict
 
 _SUITE = "clustergate"
 
@@ -16,7 +15,7 @@ def evaluation_junit(evaluation: Evaluation) -> str:
     cases = [_decision(decision) for decision in evaluation.decisions]
     cases += [_case(name(rule), "skipped", wording.SKIPPED) for rule in evaluation.skipped_rules]
     if evaluation.action is None:
-        cases.append(_case("gate", "skipped", verdict(evaluation).detail))
+        cases.append(_case("gate", "skipped", wording.NO_POLICY))
     properties = [(str(run.role), wording.run_identity(run)) for run in evaluation.runs]
     properties += [("action", evaluation.action or ""), ("exit_code", str(evaluation.exit_code))]
     return _document(cases, properties)
@@ -41,10 +40,11 @@ def _decision(decision: Decision) -> Element:
 
 
 def _account(decision: Decision) -> Iterator[str]:
-    yield wording.decision_line(decision)
+    yield f"{wording.scoped(decision.rule_id, decision.scope)}: {wording.outcome(decision)}"
     yield f"{name(decision.metric)}: {wording.judged_figure(decision)}"
     yield wording.reasoning(decision)
-    yield from (f"{label}: {text}" for label, text in wording.consequences(decision))
+    yield from (f"{label}: {text}" for label, text in wording.steps(decision))
+    yield from (f"Assumes: {assumption}" for assumption in decision.assumptions)
 
 
 def _case(label: str, outcome: str, message: str, text: str = "") -> Element:

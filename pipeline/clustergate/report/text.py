@@ -2,6 +2,7 @@
 
 import re
 
+SEPARATOR = " · "
 LONGEST_NAME = 200
 LONGEST_SENTENCE = 2_000
 
