@@ -116,18 +116,17 @@ def test_hung_calls_do_not_use_up_the_workers(hang):
 
 
 @pytest.mark.parametrize("style", [lambda function: function, as_async])
-def test_a_runaway_loop_is_ended(style):
-    ended = threading.Event()
+def test_a_late_call_that_holds_a_thread_is_left_to_end_in_its_own_way(style):
+    release, ended = threading.Event(), threading.Event()
 
     def system(number):
-        try:
-            while not number:
-                pass
-        except SystemExit:
+        if not number:
+            release.wait()
             ended.set()
         return number
 
-    assert results_of(style(system), [0, 1], 1, timeout=0.2) == ["timed out after 0.2 s", 1]
+    assert results_of(style(system), [0, 1], 2, timeout=0.2) == ["timed out after 0.2 s", 1]
+    release.set()
     assert ended.wait(10)
 
 

@@ -3,7 +3,7 @@ import pytest
 from clustergate.model.config import Contains, ExactMatch, Ranking, Regex
 from clustergate.model.errors import InputError
 from clustergate.score.evaluators import read_labels, score
-from clustergate.score.fields import Cell
+from clustergate.score.fields import CellText
 
 
 def verdict(evaluator, output, expected=None):
@@ -25,12 +25,12 @@ def verdict(evaluator, output, expected=None):
         ({}, {"a": [0]}, {"a": [False]}, False),
         ({}, "4", 4, False),
         ({}, 4, "4", False),
-        ({}, 4, Cell("4"), True),
-        ({}, "4", Cell("4"), True),
-        ({}, 7, Cell("007"), False),
-        ({}, True, Cell("TRUE"), True),
-        ({}, None, Cell("null"), False),
-        ({"field": "label"}, {"label": "a"}, Cell('{"label": "a"}'), True),
+        ({}, 4, CellText("4"), True),
+        ({}, "4", CellText("4"), True),
+        ({}, 7, CellText("007"), False),
+        ({}, True, CellText("TRUE"), True),
+        ({}, None, CellText("null"), False),
+        ({"field": "label"}, {"label": "a"}, CellText('{"label": "a"}'), True),
         ({}, False, False, True),
         ({}, 0, 0, True),
         ({}, None, "x", False),
@@ -95,8 +95,8 @@ def test_regex(settings, output, passes):
     ("expected", "value"),
     [
         ({"docs": ["b"]}, 0.5),
-        (Cell('["b"]'), 0.5),
-        (Cell("b"), 0.5),
+        (CellText('["b"]'), 0.5),
+        (CellText("b"), 0.5),
         ({"b": 2}, 0.5),
         ({"b": 0}, 0),
         ([], None),

@@ -34,6 +34,7 @@ def _serve(argv: list[str]) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # We would only pay to start them.
     if set(argv[:1]) & _WITHOUT_SCIPY:
         # Numba imports all of scipy.linalg to learn whether it has a BLAS, which no kernel uses.
+        # Saying no saves an eighth of a small gate. These commands cannot import scipy.linalg.
         sys.modules["scipy.linalg.cython_blas"] = None  # type: ignore[assignment]
     # Importing polars and numba allocates objects that never die. Scanning them for cycles, as
     # they load and again at exit, takes longer than a small gate does.

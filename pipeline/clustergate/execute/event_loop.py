@@ -10,23 +10,17 @@ from contextlib import suppress
 from threading import Lock, Thread
 from typing import Any
 
-from clustergate.execute.interrupting import interrupt
-
 _lock = Lock()
 _loop: asyncio.AbstractEventLoop | None = None
-_thread: Thread | None = None
 
 
 def shared_loop(stuck: asyncio.AbstractEventLoop | None = None) -> asyncio.AbstractEventLoop:
     """The loop, which is started on first use, and anew if it is the one that is `stuck`."""
-    global _loop, _thread
+    global _loop
     with _lock:
         if _loop is None or _loop is stuck:
-            if _thread:
-                interrupt(_thread)
             _loop = asyncio.new_event_loop()
-            _thread = Thread(target=_serve, args=[_loop], daemon=True)
-            _thread.start()
+            Thread(target=_serve, args=[_loop], daemon=True).start()
         return _loop
 
 

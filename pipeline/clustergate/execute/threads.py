@@ -5,7 +5,6 @@ from threading import Thread, current_thread
 
 from clustergate.execute.board import Board
 from clustergate.execute.event_loop import wait_for
-from clustergate.execute.interrupting import interrupt
 
 
 class Threads:
@@ -17,15 +16,12 @@ class Threads:
             self._add_worker()
 
     def supervise(self) -> None:
-        # A thread that waits on a socket cannot be stopped, so another always takes over.
-        for late in self._board.time_out_overdue():
-            interrupt(late)
+        # A thread cannot be stopped, so another takes over.
+        for _ in self._board.time_out_overdue():
             self._add_worker()
 
     def stop(self) -> None:
         self._board.close()
-        for worker in self._board.running.copy().values():
-            interrupt(worker)
 
     def _add_worker(self) -> None:
         Thread(target=copy_context().run, args=[self._work], daemon=True).start()

@@ -14,7 +14,7 @@ from clustergate.model.errors import ConfigurationError, InputError, quoted, sug
 from clustergate.model.names import find_column, fold
 from clustergate.model.options import Options
 from clustergate.model.scopes import GLOBAL
-from clustergate.running.dataset import Suite
+from clustergate.running.dataset import Worksheet
 from clustergate.running.project import Project
 from clustergate.score.text import pattern_fault
 from clustergate.store.journal import Journal
@@ -56,25 +56,25 @@ def _check_declared_metrics(project: Project, run: Run) -> None:
                 )
 
 
-def check_rules_judge_the_system(project: Project, suite: Suite) -> None:
+def check_rules_judge_the_system(project: Project, sheet: Worksheet) -> None:
     """A score left in the dataset by an earlier run would pass whatever the system did."""
     if (policy := project.policy) is None:
         return
     sources = {fold(m.id): m.source for m in (*project.config.metrics, *policy.metrics) if m.source}
     for rule in policy.rules:
-        if column := find_column(sources.get(fold(rule.metric), rule.metric), suite.described_by):
+        if column := find_column(sources.get(fold(rule.metric), rule.metric), sheet.described_by):
             raise ConfigurationError(
                 f"{policy.origin}: rule {quoted(rule.id)}: {quoted(column)} is a column of the "
                 "dataset, so it says nothing of this system. Name an evaluator's criterion."
             )
 
 
-def fingerprint(suite: Suite, config: Config) -> dict[str, str]:
+def fingerprint(sheet: Worksheet, config: Config) -> dict[str, str]:
     """What must not change between a run's start and its resumption."""
     settings = config.model_dump_json(
         exclude={"concurrency"}, exclude_defaults=True, fallback=_function_name
     )
-    rows = suite.run.cases.hstack(suite.payloads.drop(suite.keys.columns))
+    rows = sheet.run.cases.hstack(sheet.payloads.drop(sheet.keys.columns))
     return {
         "suite": case_digest(rows),
         "configuration": checksum(settings.encode()),

@@ -28,7 +28,7 @@ _CASE = "@case"
 
 
 @dataclass(frozen=True)
-class Suite:
+class Worksheet:
     """A run to be. `run.cases` always has `error`, and `payloads` has the same rows in order."""
 
     run: Run
@@ -42,14 +42,14 @@ class Suite:
     def keys(self) -> pl.DataFrame:
         return self.payloads.select(_key_columns(self.payloads))
 
-    def answered(self, calls: pl.DataFrame) -> "Suite":
+    def answered(self, calls: pl.DataFrame) -> "Worksheet":
         """With each row's `output`, `latency_ms` and `error`."""
         cases = self.run.cases.with_columns(calls.select(LATENCY, ERROR))
         payloads = self.payloads.with_columns(calls["output"])
         return replace(self, run=replace(self.run, cases=cases), payloads=payloads)
 
 
-def read_suite(project: Project, options: Options) -> Suite:
+def read_worksheet(project: Project, options: Options) -> Worksheet:
     config, folder = project.config, project.folder
     columns = options.columns.over(config.columns)
     slices = options.slices + config.slices
@@ -84,7 +84,7 @@ def read_suite(project: Project, options: Options) -> Suite:
     payloads = ["input", "expected", "output"]
     described_by = tuple(sorted(own_columns - {*payloads}))
     labels = tuple(dict.fromkeys((*run.labels, *described_by)))
-    return Suite(
+    return Worksheet(
         run=replace(run, cases=rows.drop(_CASE, *payloads), labels=labels),
         payloads=rows.select(*_key_columns(rows), *payloads),
         place=lambda row: dataset.place(rows[_CASE][row]),

@@ -11,8 +11,8 @@ from clustergate.model.errors import ConfigurationError, InputError
 from clustergate.model.options import Options
 from clustergate.running import checks
 from clustergate.running.calls import Progress
-from clustergate.running.dataset import read_suite
-from clustergate.running.job import Job
+from clustergate.running.dataset import read_worksheet
+from clustergate.running.experiment import Experiment
 from clustergate.running.project import Project
 from clustergate.store.journal import Journal
 from clustergate.store.runs import open_store
@@ -25,9 +25,9 @@ def run_project(
 ) -> Analysis:
     """The stored run, ready to decide on."""
     checks.check_settings(project, options)
-    suite = read_suite(project, options.for_candidate())
-    checks.check_rules_judge_the_system(project, suite)
-    store, digests = open_store(options.store), checks.fingerprint(suite, project.config)
+    sheet = read_worksheet(project, options.for_candidate())
+    checks.check_rules_judge_the_system(project, sheet)
+    store, digests = open_store(options.store), checks.fingerprint(sheet, project.config)
     journal = None if resume is None else store.reopen(resume)
     if journal:
         checks.check_unchanged(journal, digests, project.folder)
@@ -35,11 +35,11 @@ def run_project(
     if compared and compared.run_id:
         digests[_baseline_key(compared.source)] = compared.run_id
     with importing_from(project.folder):
-        job = Job(project, suite)
-        checks.check_fit(project, job.rehearse(), compared, options)
+        experiment = Experiment(project, sheet)
+        checks.check_fit(project, experiment.rehearse(), compared, options)
         digests |= checks.code_fingerprint(project.folder, imported_files(project.folder))
         journal = journal or store.begin(project.config.system.name, digests)
-        scored = job.perform(journal, progress)
+        scored = experiment.perform(journal, progress)
     stored = journal.finish(scored)
     notes = stored.notes if project.policy else (*stored.notes, _NO_POLICY)
     stored = replace(stored, source=project.origin, notes=notes)

@@ -14,9 +14,9 @@ from clustergate.model.errors import InputError, quoted
 from clustergate.model.names import fold
 from clustergate.read.files import ending
 from clustergate.read.formats import delimited
-from clustergate.running.dataset import Suite
+from clustergate.running.dataset import Worksheet
 from clustergate.score.evaluators import declared_metric, read_labels, score
-from clustergate.score.fields import Cell, decoded
+from clustergate.score.fields import CellText, decoded
 from clustergate.score.judges import read_verdicts
 
 # For each criterion, what each row is held against. None excludes the row.
@@ -24,21 +24,21 @@ Labels = Mapping[str, list[Any]]
 _SPREADSHEETS = (*delimited.ENDINGS, ".xlsx")
 
 
-def suite_labels(suite: Suite, config: Config, need_expected: set[str]) -> Labels:
+def sheet_labels(sheet: Worksheet, config: Config, need_expected: set[str]) -> Labels:
     """`need_expected` names the judges that cannot score a case without it."""
-    expected, labels = decoded(suite.payloads["expected"]), {}
+    expected, labels = decoded(sheet.payloads["expected"]), {}
     if ending(Path(config.dataset)) in _SPREADSHEETS:
-        expected = [Cell(value) if isinstance(value, str) else value for value in expected]
+        expected = [CellText(value) if isinstance(value, str) else value for value in expected]
     for evaluator in config.evaluators:
         name = evaluator.column
         if isinstance(evaluator, Judge):
             labels[name] = expected if name in need_expected else [True] * len(expected)
         else:
-            labels[name] = read_labels(evaluator, expected, suite.place)
+            labels[name] = read_labels(evaluator, expected, sheet.place)
         if all(label is None for label in labels[name]):
-            found = suite.payloads["expected"][0]
+            found = sheet.payloads["expected"][0]
             raise InputError(
-                f"{suite.place(0)}: `expected` is {quoted(found) if found else 'absent'}, and no "
+                f"{sheet.place(0)}: `expected` is {quoted(found) if found else 'absent'}, and no "
                 f"case has a label for the evaluator {quoted(name)}. Give the cases `expected`, "
                 "or point `expected_field` at the label in it."
             )
@@ -50,10 +50,10 @@ def is_excluded(labels: list[Any]) -> pl.Series:
 
 
 def scored_run(
-    suite: Suite, config: Config, labels: Labels, verdicts: Mapping[str, pl.DataFrame]
+    sheet: Worksheet, config: Config, labels: Labels, verdicts: Mapping[str, pl.DataFrame]
 ) -> Run:
     """`verdicts` holds each judge's calls, row for row."""
-    outputs, unanswered = decoded(suite.payloads["output"]), suite.payloads["output"].is_null()
+    outputs, unanswered = decoded(sheet.payloads["output"]), sheet.payloads["output"].is_null()
     columns, errors = [], []
     for evaluator in config.evaluators:
         name = evaluator.column
@@ -66,15 +66,15 @@ def scored_run(
         columns.append(values.alias(name))
         if excluded.any():
             columns.append(excluded.alias(excluded_column(name)))
-    cases = suite.run.cases.drop(ERROR).hstack(columns)
-    metrics = {fold(spec.id): spec for spec in (*suite.run.metrics, *_metrics(config))}
-    errors.insert(0, _unlike_an_evaluators(suite.run.cases[ERROR], [*cases.columns, *metrics]))
+    cases = sheet.run.cases.drop(ERROR).hstack(columns)
+    metrics = {fold(spec.id): spec for spec in (*sheet.run.metrics, *_metrics(config))}
+    errors.insert(0, _unlike_an_evaluators(sheet.run.cases[ERROR], [*cases.columns, *metrics]))
     error = pl.select(pl.concat_str(errors, separator="; ", ignore_nulls=True)).to_series()
     if (error != "").any():
         cases = cases.with_columns(error.replace("", None).alias(ERROR))
-    payloads = suite.payloads
+    payloads = sheet.payloads
     return replace(
-        suite.run,
+        sheet.run,
         cases=cases,
         payloads=lambda ids: payloads if ids is None else payloads.filter(pl.col(ID).is_in(ids)),
         metrics=tuple(metrics.values()),

@@ -9,7 +9,7 @@ from clustergate.model.config import Contains, Evaluator, ExactMatch, Judge, Ran
 from clustergate.model.declarations import MetricSpec
 from clustergate.model.errors import InputError, quoted
 from clustergate.score import retrieval, text
-from clustergate.score.fields import NULL, Cell, field_of
+from clustergate.score.fields import NULL, CellText, field_of
 from clustergate.score.ranking import ranking_metric
 
 BuiltIn = ExactMatch | Contains | Regex | Ranking
@@ -61,7 +61,7 @@ def score(evaluator: BuiltIn, outputs: Sequence[Any], labels: Sequence[Any]) -> 
 
 
 def _label(evaluator: ExactMatch | Contains | Ranking, expected: Any) -> Any:
-    if isinstance(expected, Cell):
+    if isinstance(expected, CellText):
         spelled = expected.spelled()
         has_fields = isinstance(spelled, dict) and (evaluator.field or evaluator.expected_field)
         if has_fields or (isinstance(evaluator, Ranking) and isinstance(spelled, dict | list)):

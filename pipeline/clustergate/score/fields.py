@@ -10,7 +10,7 @@ from clustergate.model.config import NOT_JSON
 NULL = object()
 
 
-class Cell(str):
+class CellText(str):
     """A spreadsheet's text, which may spell a number, a boolean, a list or an object."""
 
     def spelled(self) -> Any:

@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from clustergate.model.config import Contains, ExactMatch, Regex
-from clustergate.score.fields import NULL, Cell, text_of
+from clustergate.score.fields import NULL, CellText, text_of
 
 
 def exact_match(evaluator: ExactMatch, answers: Sequence[Any], labels: Sequence[Any]) -> pl.Series:
@@ -17,7 +17,7 @@ def exact_match(evaluator: ExactMatch, answers: Sequence[Any], labels: Sequence[
 def _equal(answer: Any, label: Any, ignore_case: bool) -> bool:
     if isinstance(answer, str) and isinstance(label, str):
         return answer.casefold() == label.casefold() if ignore_case else answer == label
-    if isinstance(label, Cell):
+    if isinstance(label, CellText):
         return answer is not None and _equal(answer, label.spelled(), ignore_case)
     if isinstance(answer, dict) and isinstance(label, dict):
         same_keys = answer.keys() == label.keys()
