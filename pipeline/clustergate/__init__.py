@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from clustergate.analysis.result import History, Plan, Result
+    from clustergate.api.backfill import Backfill, backfill
     from clustergate.api.history import history
     from clustergate.api.judging import compare, gate, plan, summarize
     from clustergate.api.running import run
     from clustergate.api.storing import ingest, runs, tag
-    from clustergate.batch.backfill import Backfill, backfill
     from clustergate.intervals.from_sums import cluster_interval
     from clustergate.model.errors import (
         ClustergateError,
@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "api.judging": ("compare", "gate", "plan", "summarize"),
     "api.running": ("run",),
-    "batch.backfill": ("Backfill", "backfill"),
+    "api.backfill": ("Backfill", "backfill"),
     "intervals.from_sums": ("cluster_interval",),
     "model.errors": (
         "ClustergateError",

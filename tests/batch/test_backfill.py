@@ -130,7 +130,7 @@ def test_the_list_of_runs_is_fixed_at_the_start(nights):
 
 
 def test_a_small_backfill_starts_no_process_and_leaves_the_store_alone(nights, monkeypatch):
-    monkeypatch.setattr(dispatch, "local_pool", None)
+    monkeypatch.setattr(dispatch, "local_workers", None)
     monkeypatch.setattr(dispatch, "_SECONDS_WORTH_A_POOL", 60)
     before = snapshot()
     assert cg.backfill(policy=policy()).rows.height == 12

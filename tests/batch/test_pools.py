@@ -13,9 +13,10 @@ from distributed import Client, LocalCluster
 from tests.store.support import FLOOR, NO_WORSE, policy, suite
 
 import clustergate as cg
-from clustergate.batch import dispatch, pools
+from clustergate.batch import dask_cluster, dispatch
 from clustergate.batch.worker import decide_jobs
 from clustergate.cli.app import invoke
+from clustergate.host.processes import Workers, local_workers
 from clustergate.model.errors import InputError, StoreError
 
 MEAN = {"id": "mean", "metric": "score", "kind": "superiority"}
@@ -60,7 +61,7 @@ def test_dask_gives_the_same_bits_though_a_worker_is_killed(nights, cluster):
 
 
 def test_a_worker_of_another_version_stops_the_backfill(nights, cluster, monkeypatch):
-    monkeypatch.setattr(pools, "__version__", "99.0")
+    monkeypatch.setattr(dask_cluster, "__version__", "99.0")
     with pytest.raises(InputError, match="same version"):
         backfill_bytes(scheduler=cluster.scheduler_address)
 
@@ -131,12 +132,12 @@ def test_a_run_that_kills_its_worker_costs_one_error_row(nights, monkeypatch):
 
     @contextmanager
     def deadly_pool(workers):
-        with pools.local_pool(1) as pool:
-            yield pools.Pool(
+        with local_workers(1) as pool:
+            yield Workers(
                 lambda _, *rest: pool.submit(decide_or_die, *rest), pool.slots, pool.crash
             )
 
-    monkeypatch.setattr(dispatch, "local_pool", deadly_pool)
+    monkeypatch.setattr(dispatch, "local_workers", deadly_pool)
     sources = [entry.run_id for entry in reversed(nights[:6])]
     counting = policy({"id": "few", "metric": "ok", "max_failures": 200})
     rows = cg.backfill(sources, policy=counting).rows
@@ -147,8 +148,8 @@ def test_a_run_that_kills_its_worker_costs_one_error_row(nights, monkeypatch):
 def test_workers_end_when_their_parent_is_killed():
     parent = (
         "import os, sys\n"
-        "from clustergate.batch.pools import local_pool\n"
-        "with local_pool(1) as pool:\n"
+        "from clustergate.host.processes import local_workers\n"
+        "with local_workers(1) as pool:\n"
         "    print(pool.submit(os.getpid).result(), flush=True)\n"
         "    sys.stdin.read()\n"
     )

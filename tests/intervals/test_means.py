@@ -11,11 +11,11 @@ from tests import reference
 from tests.suites import bounds, random_sums, sums
 
 import clustergate as cg
+from clustergate.host.threads import set_threads
 from clustergate.intervals.bootstrap import studentized_resamples
 from clustergate.intervals.guard import Guard
 from clustergate.intervals.methods import Estimator
 from clustergate.intervals.ratio import Ratio
-from clustergate.intervals.threads import set_threads
 from clustergate.model.intervals import Request
 from clustergate.model.samples import Sums
 from clustergate_kernels.resampling import stratify

@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from clustergate.intervals.threads import map_threaded
+from clustergate.host.threads import map_threaded
 from clustergate.model.cases import ERROR, ID, Run
 from clustergate.model.digest import case_digest
 from clustergate.model.options import Options

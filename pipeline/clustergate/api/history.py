@@ -1,6 +1,7 @@
 """One metric over the stored runs."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Unpack
 
 from clustergate.analysis.evaluation import measure
@@ -8,13 +9,12 @@ from clustergate.analysis.request import with_policy
 from clustergate.analysis.result import History
 from clustergate.analysis.sources import load_stored
 from clustergate.api.storing import newest
-from clustergate.model.errors import ClustergateError, StoreError
+from clustergate.model.errors import ClustergateError
 from clustergate.model.options import Keywords, Options
 from clustergate.model.results import HistoryPoint
 from clustergate.read.yaml_files import PolicySource, load_policy
 from clustergate.store.errors import is_outage
-from clustergate.store.keys import Entry
-from clustergate.store.runs import Store, open_store
+from clustergate.store.runs import open_store
 
 
 def history(
@@ -40,27 +40,17 @@ def history(
     wanted = None if rules or options.ranges else [metric]
     points, reason = [], None
     for entry in entries:
+        point = partial(HistoryPoint, run_id=entry.run_id, time=entry.time)
         try:
             run = load_stored(store, entry, options, wanted)
-            result = measure(run, metric, rules, options)
-            points.append(
-                HistoryPoint(run_id=entry.run_id, name=run.name, time=run.time, result=result)
-            )
+            points.append(point(name=run.name, result=measure(run, metric, rules, options)))
         except ClustergateError as error:
             if is_outage(error):
                 raise
-            points.append(_gap(store, entry, error))
+            points.append(point(name=store.name_of(entry), result=None, error=str(error)))
             reason = error if entry.finished or reason is None else reason
         if progress:
             progress(len(points), len(entries))
     if reason and not any(point.result for point in points):
         raise reason
     return History(metric, tuple(points))
-
-
-def _gap(store: Store, entry: Entry, error: ClustergateError) -> HistoryPoint:
-    record = store.record(entry)
-    name = None if isinstance(record, StoreError) else record.name
-    return HistoryPoint(
-        run_id=entry.run_id, name=name, time=entry.time, result=None, error=str(error)
-    )

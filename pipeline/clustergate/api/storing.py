@@ -1,7 +1,6 @@
 """Puts results into the store, tags them and lists them."""
 
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, timedelta
 from typing import Any, Unpack, overload
@@ -17,29 +16,24 @@ from clustergate.model.names import find_column
 from clustergate.model.options import Keywords, Options, PathLike
 from clustergate.read.yaml_files import PolicySource, load_policy
 from clustergate.reduce.metrics import MetricCatalog
-from clustergate.store.errors import UnreadableError
+from clustergate.store.duplicates import find_new
 from clustergate.store.keys import Entry
 from clustergate.store.records import Manifest, Start
-from clustergate.store.runs import Store, open_store
-from clustergate.store.tables import Packed, pack
+from clustergate.store.runs import open_store
+from clustergate.store.tables import pack
 
 _Time = str | date | None
 # Later runs would all take the time of a mistyped year. A day allows for clocks and time zones.
 _FURTHEST_AHEAD = timedelta(days=1)
-_START_OF_TIME, _END_OF_TIME = (end.replace(tzinfo=UTC) for end in (datetime.min, datetime.max))
-_RUNS_SCHEMA = pl.Schema(
-    {
-        "run_id": pl.String(),
-        "name": pl.String(),
-        "time": pl.Datetime("us", "UTC"),
-        "status": pl.String(),
-        "tags": pl.List(pl.String),
-        "rows": pl.Int64(),
-        "origin": pl.String(),
-        "digest": pl.String(),
-        "error": pl.String(),
-    }
-)
+_RUNS_SCHEMA: dict[str, Any] = {
+    "run_id": str,
+    "name": str,
+    "time": pl.Datetime("us", "UTC"),
+    "status": str,
+    "tags": list[str],
+    "rows": int,
+    **dict.fromkeys(("origin", "digest", "error"), str),
+}
 
 
 @dataclass(frozen=True)
@@ -116,45 +110,14 @@ def store_sources(
         run = _with_readable_scores(_declare(read_source(source, options), options))
         runs.append(pack(replace(run, time=moment)))
         progress(len(runs), len(sources))
-    stored = store.catalog().entries[::-1] if skip_existing else []
-    holders = _whole_runs(store, {run.digest for run in runs}, stored)
-    new = _not_yet_stored(store, name, runs, holders) if skip_existing else range(len(runs))
+    new, holders = find_new(store, name, runs) if skip_existing else (range(len(runs)), {})
     added = dict(zip(new, store.add([runs[place] for place in new], name), strict=True))
     holders |= {runs[place].digest: entry for place, entry in added.items()}
+    entries = [added.get(place) or holders[run.digest] for place, run in enumerate(runs)]
     return [
-        _ingested(run, added.get(place) or holders[run.digest], place not in added)
+        Ingested(run.outline.source, entries[place].run_id, place not in added, run.outline.notes)
         for place, run in enumerate(runs)
     ]
-
-
-def _not_yet_stored(
-    store: Store, name: str | None, runs: Sequence[Packed], holders: dict[str, Entry]
-) -> list[int]:
-    """The places of the runs to store. `holders` is told which run the name means, if it stays."""
-    firsts: dict[tuple[str, datetime | None], int] = {}
-    for place, run in enumerate(runs):
-        if run.digest not in holders:
-            firsts.setdefault((run.digest, run.outline.time), place)
-    new = list(firsts.values())
-
-    def order(place: int) -> tuple[datetime, int]:
-        return runs[place].outline.time or _END_OF_TIME, place
-
-    # Skipping the last run must not leave its name meaning other cases.
-    last = max(range(len(runs)), key=order, default=None)
-    if last is None or last in new:
-        return new
-    catalog, digest = store.catalog(), runs[last].digest
-    current = max(catalog.entries if name is None else catalog.named(name), default=None)
-    current_time = (current and current.time) or _START_OF_TIME
-    if order(last)[0] < current_time:
-        return new
-    if ahead := [place for place in new if order(place)[0] >= current_time]:
-        return new if runs[max(ahead, key=order)].digest == digest else [*new, last]
-    if current and _whole_runs(store, {digest}, [current]):
-        holders[digest] = current
-        return new
-    return [*new, last]
 
 
 def tag(source: str, tag: str, *, store: PathLike | None = None) -> str:
@@ -205,23 +168,6 @@ def _describe(record: Manifest | Start | StoreError) -> dict[str, object]:
         "origin": record.origin,
         "digest": record.digest,
     }
-
-
-def _ingested(run: Packed, entry: Entry, skipped: bool) -> Ingested:
-    return Ingested(run.outline.source, entry.run_id, skipped, run.outline.notes)
-
-
-def _whole_runs(store: Store, digests: set[str], entries: Sequence[Entry]) -> dict[str, Entry]:
-    """The first of `entries` with each digest. A damaged copy must not keep a good one out."""
-    holders: dict[str, Entry] = {}
-    wanted = set(digests)
-    for entry, record in zip(entries, store.records(entries), strict=True):
-        if isinstance(record, Manifest) and record.digest in wanted:
-            with suppress(UnreadableError):
-                store.verify(entry)
-                holders[record.digest] = entry
-                wanted.remove(record.digest)
-    return holders
 
 
 def _parse_times(time: _Time | Iterable[_Time], count: int) -> list[datetime | None]:

@@ -9,7 +9,7 @@ from clustergate.batch.rows import JOB, PLACE, SCHEMA
 from clustergate.report.verdicts import ERROR
 from clustergate.store.folder import Folder
 from clustergate.store.records import checksum
-from clustergate.store.tables import to_table
+from clustergate.store.tables import encode_table
 
 
 class Checkpoint:
@@ -33,7 +33,7 @@ class Checkpoint:
         """Errors are left out, so that a resumed backfill tries those runs again."""
         decided = rows.filter(pl.col("state") != ERROR)
         if decided.height:
-            data = to_table(decided).parquet
+            data = encode_table(decided).parquet
             self._folder.create(self._name(data), data)
 
     def remove(self) -> None:

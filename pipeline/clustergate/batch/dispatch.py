@@ -1,14 +1,16 @@
 """Hands jobs out in batches, and yields each batch of rows as it is finished."""
 
 from collections import deque
-from collections.abc import Collection, Generator, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from collections.abc import Generator, Iterator, Sequence
+from concurrent.futures import Future
 from typing import Any
 
+from clustergate.batch.dask_cluster import dask_workers
 from clustergate.batch.jobs import Job, Settings
-from clustergate.batch.pools import Pool, core_count, dask_pool, local_pool
 from clustergate.batch.rows import to_frame
 from clustergate.batch.worker import Batch, decide_jobs, failed
+from clustergate.host.processes import Workers, local_workers
+from clustergate.host.threads import core_count, first_done
 from clustergate.model.errors import ClustergateError
 from clustergate.store.runs import open_store
 
@@ -48,9 +50,9 @@ def dispatch(
     if not queue:
         return
     if scheduler is None:
-        opening = local_pool(min(workers or core_count(), len(queue)))
+        opening = local_workers(min(workers or core_count(), len(queue)))
     else:
-        opening = dask_pool(scheduler)
+        opening = dask_workers(scheduler)
     with opening as pool:
         yield from _on_pool(settings, queue, pool)
 
@@ -68,7 +70,7 @@ def _here(settings: Settings, queue: _Queue, may_leave: bool) -> Iterator[Batch]
         warm = True
 
 
-def _on_pool(settings: Settings, queue: _Queue, pool: Pool) -> Iterator[Batch]:
+def _on_pool(settings: Settings, queue: _Queue, pool: Workers) -> Iterator[Batch]:
     running: dict[Future[Batch], list[Job]] = {}
     suspects: list[Job] = []
     while queue or running:
@@ -76,7 +78,7 @@ def _on_pool(settings: Settings, queue: _Queue, pool: Pool) -> Iterator[Batch]:
         while queue and len(running) < sharers and not suspects:
             jobs = queue.take(sharers)
             running[pool.submit(decide_jobs, settings, jobs)] = jobs
-        for future in _first_done(running):
+        for future in first_done(running):
             jobs = running.pop(future)
             if batch := _outcome(future, pool):
                 queue.settle(jobs, batch)
@@ -88,21 +90,14 @@ def _on_pool(settings: Settings, queue: _Queue, pool: Pool) -> Iterator[Batch]:
             suspects.clear()
 
 
-def _alone(settings: Settings, job: Job, pool: Pool) -> Batch:
+def _alone(settings: Settings, job: Job, pool: Workers) -> Batch:
     """Retry a job that was out when a worker died. If it kills one unaided, it is to blame."""
-    if batch := _outcome(_first_done([pool.submit(decide_jobs, settings, [job])]).pop(), pool):
+    if batch := _outcome(first_done([pool.submit(decide_jobs, settings, [job])]).pop(), pool):
         return batch
     error = ClustergateError("its worker died while deciding it, perhaps for lack of memory.")
     return Batch(to_frame([failed(open_store(settings.options.store), job, error)]), 1, 0)
 
 
-def _first_done(futures: Collection[Future[Batch]]) -> set[Future[Batch]]:
-    # Once polars is imported, Ctrl-C no longer ends a wait that has no time limit.
-    while not (done := wait(futures, 0.2, FIRST_COMPLETED).done):
-        pass
-    return done
-
-
-def _outcome(future: Future[Batch], pool: Pool) -> Batch | None:
+def _outcome(future: Future[Batch], pool: Workers) -> Batch | None:
     """None where the worker died."""
     return None if isinstance(future.exception(), pool.crash) else future.result()

@@ -1,6 +1,7 @@
 """A backfill's rows: one for each run and decision, or one for a run that cannot be decided."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import polars as pl
 
@@ -8,6 +9,7 @@ from clustergate.batch.jobs import Job, Target
 from clustergate.model.policy import Rule
 from clustergate.model.results import Evaluation
 from clustergate.model.states import EXIT_CODES, Action, State, worst_exit_code
+from clustergate.report.frames import DECISION_COLUMNS, decision_row
 from clustergate.report.verdicts import ERROR
 from clustergate.store.keys import Entry
 from clustergate.store.records import encodable
@@ -15,34 +17,16 @@ from clustergate.store.records import encodable
 NO_BASELINE = "no_baseline"
 # Which job a row came from, and its place among that job's rows. Neither is published.
 JOB, PLACE = "@job", "@place"
-SCHEMA = pl.Schema(
-    {
-        "run_id": pl.String(),
-        "source": pl.String(),
-        "name": pl.String(),
-        "time": pl.Datetime("us", "UTC"),
-        "baseline_run_id": pl.String(),
-        "rule_id": pl.String(),
-        "metric": pl.String(),
-        "metric_kind": pl.String(),
-        "scope": pl.String(),
-        "kind": pl.String(),
-        "state": pl.String(),
-        "threshold": pl.Float64(),
-        "passing_from": pl.Float64(),
-        "passing_to": pl.Float64(),
-        "estimate": pl.Float64(),
-        "lower": pl.Float64(),
-        "upper": pl.Float64(),
-        "reasons": pl.List(pl.String),
-        "assumptions": pl.List(pl.String),
-        "action": pl.String(),
-        "exit_code": pl.Int64(),
-        "error": pl.String(),
-        JOB: pl.Binary(),
-        PLACE: pl.Int64(),
-    }
-)
+_COLUMNS: dict[str, Any] = {
+    **dict.fromkeys(("run_id", "source", "name"), str),
+    "time": pl.Datetime("us", "UTC"),
+    "baseline_run_id": str,
+    **DECISION_COLUMNS,
+    "action": str,
+    "exit_code": int,
+    "error": str,
+}
+SCHEMA = pl.Schema(_COLUMNS | {JOB: bytes, PLACE: int})
 
 Row = Mapping[str, object]
 
@@ -51,25 +35,7 @@ def decided_rows(
     job: Job, name: str | None, evaluation: Evaluation | None, uncompared: Sequence[Rule]
 ) -> list[Row]:
     """`uncompared` rules had no baseline. They block, whatever `block_on` says."""
-    rows: list[Row] = [
-        {
-            "rule_id": decision.rule_id,
-            "metric": decision.metric,
-            "metric_kind": decision.metric_kind,
-            "scope": decision.scope,
-            "kind": decision.kind,
-            "state": decision.state.value,
-            "threshold": decision.threshold,
-            "passing_from": decision.passing_range[0],
-            "passing_to": decision.passing_range[1],
-            "estimate": decision.estimate,
-            "lower": decision.lower,
-            "upper": decision.upper,
-            "reasons": [reason.value for reason in decision.reasons],
-            "assumptions": list(decision.assumptions),
-        }
-        for decision in (evaluation.decisions if evaluation else ())
-    ]
+    rows: list[Row] = list(map(decision_row, evaluation.decisions if evaluation else ()))
     action, exit_code = (evaluation.action, evaluation.exit_code) if evaluation else (None, 0)
     if uncompared:
         rows += map(_uncompared_row, uncompared)
@@ -82,6 +48,7 @@ def decided_rows(
 def error_row(job: Job, name: str | None, message: str, exit_code: int) -> Row:
     return _identity(job, name) | {
         "state": ERROR,
+        "blocks": True,
         "reasons": [],
         "assumptions": [],
         "exit_code": exit_code,
@@ -104,6 +71,7 @@ def _uncompared_row(rule: Rule) -> Row:
         "threshold": rule.threshold,
         "reasons": [NO_BASELINE],
         "assumptions": [],
+        "blocks": True,
     }
 
 

@@ -71,8 +71,7 @@ def load(store: Store, options: Options, wanted: set[str], target: Target) -> Ru
 
 
 def failed(store: Store, job: Job, error: BaseException) -> Row:
-    record = store.record(job.candidate) if isinstance(job.candidate, Entry) else None
-    name = getattr(record, "name", None)
+    name = store.name_of(job.candidate) if isinstance(job.candidate, Entry) else None
     if isinstance(error, ClustergateError):
         return error_row(job, name, str(error), error.exit_code)
     return error_row(job, name, f"internal error: {type(error).__name__}: {error}", 5)

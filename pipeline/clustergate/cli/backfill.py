@@ -10,7 +10,7 @@ from clustergate.cli.runs import RunName
 from clustergate.report import text
 
 if TYPE_CHECKING:
-    from clustergate.batch.backfill import Backfill
+    from clustergate.api.backfill import Backfill
     from clustergate.model.options import Keywords
 
 _ERRORS_SHOWN = 5
@@ -54,7 +54,7 @@ def backfill(
 
     rules = load_policy(policy)  # Before polars loads, so that a policy error comes at once.
 
-    from clustergate.batch.backfill import backfill as decide_runs
+    from clustergate.api.backfill import backfill as decide_runs
 
     with output.progress("Deciding") as advance:
         result = decide_runs(

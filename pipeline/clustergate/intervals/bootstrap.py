@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from clustergate.host.threads import map_threaded
 from clustergate.intervals.ratio import Ratio
 from clustergate.intervals.tails import Tail, resample_count, tail_rank, upper_tail
-from clustergate.intervals.threads import map_threaded
 from clustergate.model.intervals import Request
 from clustergate.model.samples import Floats
 from clustergate_kernels.resampling import Strata, resample_sums, stratify

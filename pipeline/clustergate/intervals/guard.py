@@ -10,8 +10,8 @@ from statistics import NormalDist
 
 import numpy as np
 
+from clustergate.host.threads import map_threaded
 from clustergate.intervals.ratio import Ratio
-from clustergate.intervals.threads import map_threaded
 from clustergate.model.intervals import Bounds
 from clustergate_kernels.exponential_sum import log_chance_positive
 

@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from clustergate.host.threads import map_threaded
 from clustergate.intervals.guard import imagined_size
 from clustergate.intervals.tails import resample_count, resampled_interval, tail_rank, upper_tail
-from clustergate.intervals.threads import map_threaded
 from clustergate.model.intervals import Bounds, Interval, Request
 from clustergate.model.samples import Floats, Integers, Values
 from clustergate_kernels.weighted_ranks import weighted_ranks

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
+from clustergate.host.writing import write_atomically
 from clustergate.model.errors import InputError
 
 ENDINGS_WITHOUT_JUNIT = (".html", ".md", ".json", ".parquet")
@@ -48,18 +49,9 @@ def check_report_path(path: _PathLike, endings: Sequence[str], inputs: Iterable[
 def write_report(path: _PathLike, render: Callable[[str], str | bytes]) -> None:
     """Replace `path` in one step with what `render` gives for its ending."""
     content = render(_ending(path))
-    target = Path(os.path.realpath(path))
-    draft = target.with_name(f".clustergate-{os.urandom(8).hex()}.tmp")
+    data = content.encode() if isinstance(content, str) else content
     try:
-        file = draft.open("xb")
-        try:
-            with file:
-                file.write(content.encode() if isinstance(content, str) else content)
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
+        write_atomically(Path(os.path.realpath(path)), data, replace=True)
     except OSError as error:
         raise _unwritable(path, error) from None
 

@@ -21,9 +21,10 @@ from clustergate.store.records import (
     read_record,
     seal,
 )
-from clustergate.store.tables import Packed, Table, read_cases, read_payloads
+from clustergate.store.tables import EncodedTable, Packed, read_cases, read_payloads
 
 _RunRecord = TypeVar("_RunRecord", bound=RunRecord)
+_KEPT_AS_IS = ("line_unit", "columns", "metrics", "slices", "labels")
 
 
 def write_data(
@@ -39,12 +40,8 @@ def write_data(
         cases=_write_table(objects, "cases", run_id, packed.cases),
         payloads=_write_table(objects, "payloads", run_id, payloads) if payloads else None,
         origin=encodable(run.origin),
-        line_unit=run.line_unit,
-        columns=run.columns,
-        metrics=run.metrics,
-        slices=run.slices,
-        labels=run.labels,
         notes=tuple(map(encodable, run.notes)),
+        **{key: getattr(run, key) for key in _KEPT_AS_IS},
     )
 
 
@@ -78,17 +75,13 @@ def read_run(objects: Objects, entry: Entry, wanted: Collection[str] | None) -> 
         cases=read_cases(read_data(objects, run_id, manifest.cases), manifest, wanted),
         payloads=partial(_load_payloads, objects, run_id, payloads) if payloads else no_payloads,
         origin=manifest.origin,
-        line_unit=manifest.line_unit,
-        columns=manifest.columns,
-        metrics=manifest.metrics,
-        slices=manifest.slices,
-        labels=manifest.labels,
         notes=manifest.notes,
         source=run_id,
         run_id=run_id,
         name=manifest.name,
         time=entry.time,
         digest=manifest.digest,
+        **{key: getattr(manifest, key) for key in _KEPT_AS_IS},
     )
 
 
@@ -112,7 +105,7 @@ def _load_payloads(
     return read_payloads(read_data(objects, run_id, file), ids)
 
 
-def _write_table(objects: Objects, folder: str, run_id: str, table: Table) -> DataFile:
+def _write_table(objects: Objects, folder: str, run_id: str, table: EncodedTable) -> DataFile:
     # The key names the content, so what a killed attempt left behind is equal or out of the way.
     digest = checksum(table.parquet)
     path = f"{folder}/{run_id}-{digest[-16:]}.parquet"

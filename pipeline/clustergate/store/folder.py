@@ -2,15 +2,13 @@
 
 import errno
 import os
-import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from clustergate.host.writing import write_atomically
 from clustergate.model.errors import InputError, StoreError
 from clustergate.store.errors import UnreadableError
-
-_NO_HARD_LINKS = (errno.EPERM, errno.EINVAL, errno.ENOSYS, errno.ENOTSUP, errno.EOPNOTSUPP)
 
 
 class Folder:
@@ -30,17 +28,9 @@ class Folder:
 
     def create(self, key: str, data: bytes) -> bool:
         path = self._root / key
-        draft = path.with_name(f".{secrets.token_hex(8)}.tmp")
         with self._explained("write", key):
             _make_folder(path.parent)
-            try:
-                with draft.open("xb") as file:
-                    file.write(data)
-                    file.flush()
-                    os.fsync(file.fileno())
-                created = _publish(draft, path)
-            finally:
-                draft.unlink(missing_ok=True)
+            created = write_atomically(path, data, replace=False)
             _sync_folder(path.parent)
         return created
 
@@ -64,21 +54,6 @@ class Folder:
             raise (UnreadableError if action == "read" else StoreError)(
                 f"cannot {action} {key} in {self.location}: {error.strerror}. {fix}."
             ) from None
-
-
-def _publish(draft: Path, path: Path) -> bool:
-    """A hard link, unlike a rename, fails when another writer came first."""
-    try:
-        path.hardlink_to(draft)
-    except FileExistsError:
-        return False
-    except OSError as error:
-        if error.errno not in _NO_HARD_LINKS:
-            raise
-        if path.exists():
-            return False
-        draft.rename(path)
-    return True
 
 
 def _make_folder(folder: Path) -> None:

@@ -12,7 +12,7 @@ from clustergate.model.errors import StoreError
 from clustergate.store.finished import publish, read_run, write_data
 from clustergate.store.objects import Objects
 from clustergate.store.records import Start, checksum
-from clustergate.store.tables import pack, to_table
+from clustergate.store.tables import encode_table, pack
 
 _CHUNK_FILE = re.compile(r"[0-9]{10}-[0-9a-f]{64}\.parquet")
 
@@ -27,7 +27,7 @@ class Journal:
 
     def append(self, chunk: pl.DataFrame) -> None:
         """Once this returns, the chunk survives a crash."""
-        data = to_table(chunk).parquet
+        data = encode_table(chunk).parquet
         self._objects.create(f"{self._folder}/{_chunk_name(next(self._numbers), data)}", data)
 
     def read(self) -> list[pl.DataFrame]:

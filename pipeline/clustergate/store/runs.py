@@ -50,6 +50,10 @@ class Store:
         except UnreadableError as error:
             return error
 
+    def name_of(self, entry: Entry) -> str | None:
+        record = self.record(entry)
+        return None if isinstance(record, UnreadableError) else record.name
+
     def records(self, entries: Sequence[Entry]) -> list[Manifest | Start | UnreadableError]:
         if not is_url(self.location):
             return [self.record(entry) for entry in entries]

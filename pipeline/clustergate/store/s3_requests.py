@@ -5,9 +5,11 @@ import re
 import threading
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future, wait
+from concurrent.futures import Future
 from itertools import count
 from typing import TypeVar
+
+from clustergate.host.threads import first_done
 
 _Answer = TypeVar("_Answer")
 _MOST_ATTEMPTS = 7
@@ -47,10 +49,7 @@ def in_threads(calls: Sequence[Callable[[], _Answer]]) -> list[_Answer]:
     futures: list[Future[_Answer]] = [Future() for _ in calls]
     for pair in zip(calls, futures, strict=True):
         threading.Thread(target=work, args=pair, daemon=True).start()
-    # Once polars is imported, Ctrl-C no longer ends a wait that has no time limit.
-    while wait(futures, timeout=0.2).not_done:
-        pass
-    return [future.result() for future in futures]
+    return [first_done([future]).pop().result() for future in futures]
 
 
 def cause(error: BaseException) -> str | None:

@@ -16,7 +16,7 @@ _SAMPLE_ROWS = 1000
 
 
 @dataclass(frozen=True)
-class Table:
+class EncodedTable:
     parquet: bytes
     rows: int
     columns: tuple[str, ...]
@@ -29,8 +29,8 @@ class Packed:
     # Without its cases and payloads.
     outline: Run
     digest: str
-    cases: Table
-    payloads: Table | None
+    cases: EncodedTable
+    payloads: EncodedTable | None
 
 
 def pack(run: Run) -> Packed:
@@ -42,13 +42,13 @@ def pack(run: Run) -> Packed:
     cases = _sorted(cases)
     empty = Run(cases=pl.DataFrame(), origin="")
     outline = replace(run, cases=empty.cases, payloads=empty.payloads)
-    return Packed(outline, case_digest(cases), to_table(cases), payloads)
+    return Packed(outline, case_digest(cases), encode_table(cases), payloads)
 
 
-def to_table(frame: pl.DataFrame) -> Table:
+def encode_table(frame: pl.DataFrame) -> EncodedTable:
     buffer = io.BytesIO()
     frame.write_parquet(buffer)
-    return Table(buffer.getvalue(), frame.height, tuple(frame.columns))
+    return EncodedTable(buffer.getvalue(), frame.height, tuple(frame.columns))
 
 
 def read_cases(parquet: bytes, manifest: Manifest, wanted: Collection[str] | None) -> pl.DataFrame:
@@ -85,8 +85,8 @@ def _needed_columns(manifest: Manifest, wanted: Collection[str]) -> set[str] | N
     return {column for column in columns if is_structural(column) or fold(column) in names}
 
 
-def _pack_payloads(payloads: pl.DataFrame) -> Table | None:
-    return to_table(_sorted(payloads)) if set(PAYLOADS) & set(payloads.columns) else None
+def _pack_payloads(payloads: pl.DataFrame) -> EncodedTable | None:
+    return encode_table(_sorted(payloads)) if set(PAYLOADS) & set(payloads.columns) else None
 
 
 def _sorted(frame: pl.DataFrame) -> pl.DataFrame:

@@ -1,14 +1,13 @@
 """Runs cells on every core."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import as_completed
 from dataclasses import asdict
 from pathlib import Path
 
 import polars as pl
-from loky import ProcessPoolExecutor
 
-from clustergate.intervals.threads import available_cores, set_threads
+from clustergate.host.processes import local_workers
+from clustergate.host.threads import core_count, first_done
 from clustergate.validation.cells import run_cells
 from clustergate.validation.grid import Population
 
@@ -21,16 +20,14 @@ def run_grid(
 ) -> pl.DataFrame:
     """One row for each cell, in the order of `populations`."""
     done, total = 0, sum(len(population.cluster_counts) for population in populations)
-    workers = ProcessPoolExecutor(
-        available_cores(), initializer=set_threads, initargs=(1,), env={"POLARS_MAX_THREADS": "1"}
-    )
-    try:
+    with local_workers(core_count()) as workers:
         tasks = [workers.submit(run_cells, each, suites, public_data) for each in populations]
-        for task in as_completed(tasks):
-            done += len(task.result())
+        waiting = set(tasks)
+        while waiting:
+            finished = first_done(waiting)
+            waiting -= finished
+            done += sum(len(task.result()) for task in finished)
             advance(done, total)
-    finally:
-        workers.shutdown(kill_workers=True)
     cells = [asdict(cell) for task in tasks for cell in task.result()]
     widths = {"median_width": pl.Float64, "relative_width": pl.Float64}
     return pl.DataFrame(cells, schema_overrides=widths)
