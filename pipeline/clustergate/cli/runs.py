@@ -21,7 +21,8 @@ def runs(output: Output, name: RunName = None, last: Last = None, **store: str) 
     """
     from clustergate.api import storing
     from clustergate.model.results import to_json_form
-    from clustergate.report import terminal, text
+    from clustergate.report import text
+    from clustergate.report.renderers import terminal
 
     rows = storing.runs(name, last=last, **store).to_dicts()
     lines = [

@@ -1,3 +1,0 @@
-"""Until the commands import it from its new place."""
-
-from clustergate.report.renderers.terminal import table as table
