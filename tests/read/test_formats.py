@@ -24,7 +24,8 @@ from tests.read.tool_logs import write_jsonl
 import clustergate as cg
 from clustergate.model.errors import InputError
 from clustergate.model.values import to_scores
-from clustergate.read.formats import json_text
+from clustergate.read.formats import json_text, registry
+from clustergate.read.table import Table
 
 
 @pytest.fixture(params=[1, 2**20], ids=["a batch a line", "one batch"])
@@ -258,6 +259,21 @@ def test_a_shard_that_cannot_be_read_is_not_passed_over():
 )
 def test_other_numbers_in_names_are_no_gap(names):
     assert read(shards(*names)).cases.height == len(names)
+
+
+def test_a_format_is_one_function_and_one_entry(monkeypatch):
+    def read_tally(data, source):
+        marks = data.decode().split()[1:]
+        frame = pl.DataFrame({"id": [f"{source.path.stem}{n}" for n in range(len(marks))]})
+        passed = pl.Series("passed", [mark == "+" for mark in marks])
+        return Table(frame=frame.with_columns(passed), origin=source.origin)
+
+    tally = registry.Format("text", read_tally, (".tally",), begins=b"TALLY")
+    monkeypatch.setattr(registry, "FORMATS", [tally, *registry.FORMATS])
+    assert scores(read(save("results", gzip.compress(b"TALLY + - +"))), "passed") == [1, 0, 1]
+    save("run/a.tally", "TALLY +"), save("run/b.tally", "TALLY -")
+    assert read("run").cases["id", "passed"].rows() == [("a0", True), ("b0", False)]
+    assert scores(read(save("a.csv", "id,passed\na,1\n")), "passed") == [1]
 
 
 def test_a_clean_table_imports_no_other_library():

@@ -153,6 +153,14 @@ def test_metadata_as_pandas_saves_it_is_read_and_broken_metadata_is_refused():
     assert "line 5: the metadata" in refusal(save("a.csv", text + "d;{'thread_id': \n"))
 
 
+@pytest.mark.parametrize("blank", ["", "\n"])
+def test_a_long_cell_is_read_without_changing_the_csv_module(blank):
+    limit, text = csv.field_size_limit(), 'a "b",\n' * 50_000
+    cell = text.replace('"', '""')
+    run = read(save("a.csv", f'id,note\na,"{cell}"\n{blank}b,x\n'))
+    assert (column(run, "note"), csv.field_size_limit()) == ([text, "x"], limit)
+
+
 CELLS = st.text('ab ,;"\n\té', max_size=5)
 
 

@@ -10,7 +10,7 @@ _FALSE_WORDS = ("false", "fail", "failed", "no")
 _WORD_SCORES = dict.fromkeys(_TRUE_WORDS, 1.0) | dict.fromkeys(_FALSE_WORDS, 0.0)
 # Squares of larger scores, summed over a suite, could overflow.
 LARGEST_SCORE = 1e100
-_LARGEST_EXACT_INTEGER = 2.0**53
+LARGEST_EXACT_INTEGER = 2.0**53
 
 
 class Scores(NamedTuple):
@@ -61,7 +61,7 @@ def to_labels(column: pl.Series) -> pl.Series:
     """
     if column.dtype.is_float():
         number = pl.first().fill_nan(None)
-        whole = (number == number.floor()) & (number.abs() <= _LARGEST_EXACT_INTEGER)
+        whole = (number == number.floor()) & (number.abs() <= LARGEST_EXACT_INTEGER)
         as_integer = number.cast(pl.Int64, strict=False).cast(pl.String)
         label = pl.when(whole).then(as_integer).otherwise(number.cast(pl.String))
         return column.to_frame().select(label).to_series().alias(column.name)

@@ -1,17 +1,36 @@
 """A results file's text, unpacked and within the limits."""
 
 import mmap
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
+from clustergate.model.declarations import Columns
 from clustergate.model.errors import InputError
+from clustergate.model.options import Options
 from clustergate.read import limits
 from clustergate.read.text import to_utf8
 
 _GZIP = b"\x1f\x8b"
+_LINE_BREAK = re.compile(b"\n")
 _Result = TypeVar("_Result")
+
+
+class Source(NamedTuple):
+    """The file or folder that is being read."""
+
+    path: Path
+    options: Options
+
+    @property
+    def origin(self) -> str:
+        return str(self.path)
+
+    @property
+    def columns(self) -> Columns:
+        return self.options.columns
 
 
 @contextmanager
@@ -121,10 +140,7 @@ def _check_size(data: bytes | mmap.mmap, path: Path) -> None:
     while (end := start + limits.LINE_BYTES + 1) <= len(data):
         last_break = data.rfind(b"\n", start, end)
         if last_break < 0:
-            blocks = range(0, start, limits.MEGABYTE)
-            line = 1 + sum(
-                data[at : min(at + limits.MEGABYTE, start)].count(b"\n") for at in blocks
-            )
+            line = 1 + sum(1 for _ in _LINE_BREAK.finditer(data, 0, start))
             raise InputError(
                 f"{path}: line {line}: longer than the limit of "
                 f"{limits.megabytes(limits.LINE_BYTES)}. Write one case on each line, or name a "

@@ -6,13 +6,16 @@ from pathlib import Path
 
 from clustergate.model.cases import Run
 from clustergate.model.declarations import Columns
+from clustergate.model.errors import InputError
 from clustergate.model.options import Options
-from clustergate.read.formats.detection import read_file
+from clustergate.read.files import Source, reading
 from clustergate.read.formats.embedded_json import with_metadata_expanded
+from clustergate.read.formats.folders import visible_files
 from clustergate.read.formats.frames import read_frame
+from clustergate.read.formats.registry import known_endings, read_as, read_file
 from clustergate.read.mapping.payloads import by_row
 from clustergate.read.mapping.steps import to_run
-from clustergate.read.mapping.suite import Suite, to_suite
+from clustergate.read.mapping.suite import ExpectedCases, to_suite
 from clustergate.read.table import Table
 
 
@@ -23,7 +26,7 @@ def read_run(source: object, options: Options) -> Run:
 
 def reshape(run: Run, options: Options) -> Run:
     """Apply the same options to a run that is already a case table."""
-    changes = _not_yet_applied(options.columns, run.columns)
+    changes = Columns(**{k: v for k, v in options.columns if v != getattr(run.columns, k)})
     if changes == Columns() and not (options.where or options.suite):
         return run
     table = Table(
@@ -49,26 +52,27 @@ def reshape(run: Run, options: Options) -> Run:
     )
 
 
-def _not_yet_applied(wanted: Columns, applied: Columns) -> Columns:
-    return Columns(**{key: value for key, value in wanted if value != getattr(applied, key)})
-
-
 def _read_table(source: object, options: Options) -> Table:
-    return with_metadata_expanded(_read_format(source, options), options.columns)
-
-
-def _read_format(source: object, options: Options) -> Table:
     if not isinstance(source, str | os.PathLike):
-        return read_frame(source, options.columns)
-    path = Path(source)
-    if not os.path.isdir(path):  # noqa: PTH112 - unlike `is_dir`, it never raises
-        return read_file(path, options)
-    from clustergate.read.formats.folders import read_folder
+        table = read_frame(source, options.columns)
+    elif os.path.isdir(source):  # noqa: PTH112 - unlike `is_dir`, it never raises
+        table = _read_folder(Source(Path(source), options))
+    else:
+        table = read_file(Source(Path(source), options))
+    return with_metadata_expanded(table, options.columns)
 
-    return read_folder(path, options)
+
+def _read_folder(source: Source) -> Table:
+    with reading(source.path):
+        if table := read_as("folder", visible_files(source.path), source):
+            return table
+    raise InputError(
+        f"{source.path}: holds no results. Give a file, or a folder of files that end in one of "
+        f"{', '.join(known_endings())}."
+    )
 
 
-def _read_suite(options: Options, applied: Columns | None = None) -> Suite | None:
+def _read_suite(options: Options, applied: Columns | None = None) -> ExpectedCases | None:
     if options.suite is None:
         return None
     columns = options.columns.over(applied or Columns())

@@ -24,7 +24,7 @@ from clustergate.model.cases import (
 from clustergate.model.declarations import Columns, MetricSpec
 from clustergate.model.errors import InputError, listed, quoted, suggestion
 from clustergate.model.names import find_column, fold
-from clustergate.model.values import to_labels
+from clustergate.model.values import LARGEST_EXACT_INTEGER, to_labels
 from clustergate.read import limits
 
 ID_NAMES = (ID, "case_id")
@@ -32,7 +32,6 @@ GROUP_NAMES = (GROUP, "cluster_id")
 REPLICATE_NAMES = (REPLICATE, "epoch", "trial")
 RESERVED = (ID, GROUP, REPLICATE, ERROR, TIME_ORDER, *PAYLOADS)
 UNNAMED = "unnamed_"
-_LARGEST_EXACT_INTEGER = 2**53
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,6 +55,9 @@ class Table:
 
     def holding(self, frame: pl.DataFrame) -> Self:
         return replace(self, frame=frame)
+
+    def adding(self, *columns: pl.Expr | pl.Series) -> Self:
+        return self.holding(self.frame.with_columns(*columns))
 
     def labelling(self, *columns: str) -> Self:
         return replace(self, labels=tuple(dict.fromkeys(self.labels + columns)))
@@ -81,6 +83,10 @@ class Table:
 
     def refusal(self, row: int | None, problem: str) -> InputError:
         return InputError(f"{self.place(row or 0)}: {problem}")
+
+    def rows_at_fault(self, fault: pl.Expr | pl.Series) -> list[int]:
+        """The first row where `fault` holds, or none: a refusal names only one."""
+        return self.frame.select(fault).to_series().arg_true().head(1).to_list()
 
 
 def key_names(columns: Columns) -> set[str]:
@@ -159,7 +165,7 @@ def _common_type(parts: Sequence[pl.Series]) -> pl.DataType:
 
 def _fits_float(part: pl.Series) -> bool:
     if part.dtype.is_integer():
-        return bool((part.cast(pl.Float64).abs() < _LARGEST_EXACT_INTEGER).all())
+        return bool((part.cast(pl.Float64).abs() < LARGEST_EXACT_INTEGER).all())
     return part.dtype.is_float()
 
 

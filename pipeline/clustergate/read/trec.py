@@ -37,10 +37,13 @@ def read_qrels(path: PathLike) -> pl.DataFrame:
 def _read_fields(path: PathLike, form: str, fits: pl.Expr, more: Mapping[str, int]) -> pl.DataFrame:
     with reading(Path(path)):
         text = read_text(Path(path))
-    lines = pl.scan_lines(text.replace(b"\t", b" "), row_index_name="number", row_index_offset=1)
+    # With its tabs gone, the text is a table of one column, under a header that keeps blank lines.
+    table = b"line\n" + text.replace(b"\t", b" ")
+    lines = pl.scan_csv(table, separator="\t", quote_char=None, infer_schema=False)
     places = {"query": 0, "document": 2, **more}
     rows = (
-        lines.with_columns(fields=pl.col("line").str.split(" ").list.filter(pl.element() != ""))
+        lines.with_row_index("number", 1)
+        .with_columns(fields=pl.col("line").str.split(" ").list.filter(pl.element() != ""))
         .select(
             "number",
             misfit=pl.when(~fits).then("line"),

@@ -8,10 +8,9 @@ from pathlib import Path
 
 import polars as pl
 
-from clustergate.model.declarations import Columns
 from clustergate.model.errors import InputError
 from clustergate.read import limits
-from clustergate.read.files import damaged, later
+from clustergate.read.files import Source, damaged, later
 from clustergate.read.formats.frames import from_arrow, from_polars
 from clustergate.read.table import Table
 
@@ -19,21 +18,20 @@ from clustergate.read.table import Table
 _WIDE_DECIMAL = re.compile(r"Decimal\(precision=(39|[4-7]\d)")
 
 
-def read_parquet(path: Path, columns: Columns) -> Table:
-    return _read(lambda: pl.scan_parquet(path.absolute(), glob=False), "parquet", path, columns)
+def read_parquet(start: bytes, source: Source) -> Table:
+    return _read(lambda path: pl.scan_parquet(path, glob=False), "parquet", source)
 
 
-def read_arrow_file(path: Path, columns: Columns) -> Table:
-    return _read(lambda: pl.scan_ipc(path.absolute(), glob=False), "ipc", path, columns)
+def read_arrow(start: bytes, source: Source) -> Table:
+    if start.startswith(b"ARROW1"):
+        return _read(lambda path: pl.scan_ipc(path, glob=False), "ipc", source)
+    return _read(lambda path: pl.read_ipc_stream(path.read_bytes()).lazy(), "ipc", source)
 
 
-def read_arrow_stream(path: Path, columns: Columns) -> Table:
-    return _read(lambda: pl.read_ipc_stream(path.read_bytes()).lazy(), "ipc", path, columns)
-
-
-def _read(scan: Callable[[], pl.LazyFrame], kind: str, path: Path, columns: Columns) -> Table:
+def _read(scan: Callable[[Path], pl.LazyFrame], kind: str, source: Source) -> Table:
+    path = source.path
     with _refusing_damage(path):
-        frame = scan()
+        frame = scan(path.absolute())
         # The footer gives the count, so a tiny file cannot unpack into endless rows.
         if frame.select(pl.len()).collect().item() > limits.ROWS:
             raise InputError(f"{path}: has more than {limits.ROWS:,} rows, the limit. Split it.")
@@ -41,7 +39,7 @@ def _read(scan: Callable[[], pl.LazyFrame], kind: str, path: Path, columns: Colu
             from pyarrow.dataset import dataset
 
             frame = from_arrow(dataset(path.absolute(), format=kind).to_table()).lazy()
-        table = from_polars(frame, str(path), columns)
+        table = from_polars(frame, source.origin, source.columns)
     if table.payloads is None:
         return table
     return replace(table, payloads=later(path, _refusing_damage(path)(table.payloads)))

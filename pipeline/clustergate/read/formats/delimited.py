@@ -1,27 +1,25 @@
 """CSV, with commas, semicolons, tabs or bars. Every cell is read as text."""
 
-import csv
-import io
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 import polars as pl
 
-from clustergate.model.declarations import Columns
+from clustergate.model.cases import LINE
 from clustergate.model.errors import InputError
-from clustergate.read import limits
-from clustergate.read.files import ending, unknown_format
+from clustergate.read.files import Source, ending
 from clustergate.read.formats import sheets
 from clustergate.read.formats.stray_quotes import swallowing_row
 from clustergate.read.table import Table, check_width
 
 ENDINGS = (".csv", ".tsv", ".tab", ".psv")
 _DELIMITERS = ",;\t|"
-_TOP_BYTES = limits.MEGABYTE
+_LINE = re.compile(rb"(?!\Z)[^\r\n]*+(\r\n?|\n|\Z)")
 _ROWS_PER_BATCH = 50_000
 _TREC_RUN = re.compile(rb"\s*\S+[ \t]+Q?0[ \t]+\S+[ \t]+\d+[ \t]+[-\d.eE+]+[ \t]+\S")
 _TREC_LABELS = re.compile(rb"\s*[^\s,;]+[ \t]+Q?0[ \t]+\S+[ \t]+-?\d+[ \t]*(\r?\n|$)")
@@ -37,21 +35,23 @@ class _Header(NamedTuple):
     padded: bool
 
 
-def read_delimited(data: bytes, path: Path, columns: Columns) -> Table:
+def read(data: bytes, source: Source) -> Table | None:
+    path = source.path
     _refuse_trec(data, path)
-    csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_BYTES))
-    header = _find_header(data, path, columns)
-    check_width(len(header.cells), str(path))
+    if (header := _find_header(data, source)) is None:
+        return None
+    check_width(len(header.cells), source.origin)
     rows = data[header.end :]
-    body, lines = _read_clean(rows, header) or _read_by_row(rows, header, path)
+    if (body := _read_clean(rows, header)) is None:
+        body = _read_by_row(rows, header, path)
     has_line_breaks = b'"' in rows and rows.count(b"\n", 0, -1) >= body.height
-    if has_line_breaks and (found := swallowing_row(body, header.delimiter)):
+    if has_line_breaks and (found := swallowing_row(body.drop(LINE), header.delimiter)):
         raise InputError(
-            f"{path}: line {lines[found[0]]}: a quote opens a cell that takes in the next "
+            f"{path}: line {body[LINE][found[0]]}: a quote opens a cell that takes in the next "
             f"{found[1] - 1:,} lines, which look like rows. Write the file with quoting, so that "
             'a quote inside a cell is "", or save it as JSONL.'
         )
-    table = sheets.from_sheet(header.cells, body, lines, str(path), columns, "line")
+    table = sheets.from_sheet(header.cells, body, source, "line")
     if table.frame.is_empty():
         raise InputError(
             f"{path}: line {header.line}: a header with no rows under it. Check the job that "
@@ -76,35 +76,52 @@ def _refuse_trec(data: bytes, path: Path) -> None:
         )
 
 
-def _find_header(data: bytes, path: Path, columns: Columns) -> _Header:
+def _find_header(data: bytes, source: Source) -> _Header | None:
     """The first row that names the id column, under whichever delimiter makes it do so."""
-    top = data[:_TOP_BYTES].splitlines(keepends=True)[: sheets.TITLE_ROWS]
-    rows, start = [], 0
-    for position, line in enumerate(top):
-        readings = [_header_at(top, position, start, delimiter) for delimiter in _DELIMITERS]
+    rows = []
+    for number, line in enumerate(islice(_LINE.finditer(data), sheets.TITLE_ROWS)):
+        readings = []
+        for delimiter in _DELIMITERS:
+            cells, end = _split_row(data, line.start(), delimiter) or ([], line.end())
+            last = number + len(data[line.start() : end].splitlines())
+            readings.append(
+                _Header(cells, delimiter, last, end, f"{delimiter} ".encode() in line[0])
+            )
         readings.sort(key=lambda reading: -len(reading.cells))
         for reading in readings:
-            if sheets.names_id(reading.cells, columns, below_title=position > 0):
+            if sheets.names_id(reading.cells, source.columns, below_title=number > 0):
                 return reading
         rows.append(readings[0])
-        start += len(line)
     likely = rows[sheets.likely_header([row.cells for row in rows])]
     regular = sum(len(row.cells) == len(likely.cells) > 1 for row in rows) >= 0.9 * len(rows)
-    if not (likely.cells and (regular or ending(path) in ENDINGS)):
-        raise unknown_format(path)
-    return likely
+    return likely if likely.cells and (regular or ending(source.path) in ENDINGS) else None
 
 
-def _header_at(top: list[bytes], position: int, start: int, delimiter: str) -> _Header:
-    text = (line.decode(errors="replace") for line in top[position:])
-    reader = csv.reader(text, delimiter=delimiter, skipinitialspace=True)
-    cells = next(reader)
-    end = start + sum(map(len, top[position : position + reader.line_num]))
-    padded = f"{delimiter} ".encode() in top[position]
-    return _Header(cells, delimiter, position + reader.line_num, end, padded)
+@cache
+def _patterns(delimiter: str) -> tuple[re.Pattern[bytes], re.Pattern[str]]:
+    """For a row, and for each cell of one."""
+    cell = rf' *+(?:"((?:[^"]++|"")*+)"|(?!")([^{delimiter}\r\n]*+))'
+    row = rf"{cell}(?:[{delimiter}]{cell})*+(?:\r\n?|\n|\Z)"
+    return re.compile(row.encode()), re.compile(f"[{delimiter}]{cell}")
 
 
-def _read_clean(rows: bytes, header: _Header) -> tuple[pl.DataFrame, pl.Series] | None:
+def _split_row(data: bytes, start: int, delimiter: str) -> tuple[list[str], int] | None:
+    """A row's cells and its end, or None if a quote is left open.
+
+    The `csv` module would refuse a long cell, unless its limit were raised for the whole process.
+    """
+    row, cell = _patterns(delimiter)
+    if not (match := row.match(data, start)):
+        return None
+    text = delimiter + match[0].decode()
+    if '"' in text or f"{delimiter} " in text:
+        return [
+            plain or inner.replace('""', '"') for inner, plain in cell.findall(text)
+        ], match.end()
+    return text[1:].rstrip("\r\n").split(delimiter), match.end()
+
+
+def _read_clean(rows: bytes, header: _Header) -> pl.DataFrame | None:
     """The fast path: None unless every row is well formed and as wide as the header."""
     has_quotes = b'"' in rows
     if header.padded and has_quotes:
@@ -132,42 +149,37 @@ def _read_clean(rows: bytes, header: _Header) -> tuple[pl.DataFrame, pl.Series] 
         if rows.count(b"\n") + (not rows.endswith(b"\n")) != body.height:
             lines += within_cells("\n").cum_sum().shift(fill_value=0)
         body = body.with_columns(pl.all().replace("", None))
-    return body, lines
+    return body.with_columns(lines.alias(LINE))
 
 
-def _read_by_row(rows: bytes, header: _Header, path: Path) -> tuple[pl.DataFrame, pl.Series]:
+def _read_by_row(rows: bytes, header: _Header, path: Path) -> pl.DataFrame:
     """Slower, but it skips blank lines and can name the line at fault."""
-    schema = dict.fromkeys(map(str, range(len(header.cells))), pl.String)
-    frames, lines = [pl.DataFrame(schema=schema)], []
-    checked = _checked_rows(rows, header, path)
+    schema = dict.fromkeys(map(str, range(len(header.cells))), pl.String) | {LINE: pl.UInt32}
+    frames, checked = [pl.DataFrame(schema=schema)], _checked_rows(rows, header, path)
     while batch := list(islice(checked, _ROWS_PER_BATCH)):
-        lines += [line for line, _ in batch]
-        frames.append(pl.DataFrame([cells for _, cells in batch], schema, orient="row"))
-    body = pl.concat(frames, rechunk=True).with_columns(pl.all().replace("", None))
-    return body, pl.Series(lines, dtype=pl.UInt32)
+        frames.append(pl.DataFrame(batch, schema, orient="row"))
+    return pl.concat(frames, rechunk=True).with_columns(pl.exclude(LINE).replace("", None))
 
 
-def _checked_rows(rows: bytes, header: _Header, path: Path) -> Iterator[tuple[int, list[str]]]:
-    text = io.TextIOWrapper(io.BytesIO(rows), encoding="utf-8", newline="")
-    reader = csv.reader(text, delimiter=header.delimiter, skipinitialspace=True, strict=True)
-    width, line, usual = len(header.cells), header.line + 1, None
+def _checked_rows(rows: bytes, header: _Header, path: Path) -> Iterator[list[object]]:
+    width, line, usual, start = len(header.cells), header.line + 1, None, 0
     named = max(position for position, cell in enumerate(["-", *header.cells]) if cell.strip())
-    try:
-        for cells in reader:
-            if "".join(cells).strip():
-                # A delimiter that ends every row, or only the header, hides nothing.
-                if usual is None:
-                    fits = len(cells) >= named and not "".join(cells[width:]).strip()
-                    usual = len(cells) if fits else width
-                if len(cells) != usual or any(cells[width:]):
-                    raise _ragged(path, line, len(cells), width)
-                yield line, cells[:width] + [""] * (width - usual)
-            line = header.line + reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(
-            f"{path}: line {line}: a quoted cell is cut short or does not end at its closing quote "
-            f'({error}). Close the quote, and write a quote inside a cell as "".'
-        ) from None
+    while start < len(rows):
+        if not (row := _split_row(rows, start, header.delimiter)):
+            raise InputError(
+                f"{path}: line {line}: a quoted cell is cut short or does not end at its closing "
+                'quote. Close the quote, and write a quote inside a cell as "".'
+            )
+        cells, end = row
+        if "".join(cells).strip():
+            # A delimiter that ends every row, or only the header, hides nothing.
+            if usual is None:
+                fits = len(cells) >= named and not "".join(cells[width:]).strip()
+                usual = len(cells) if fits else width
+            if len(cells) != usual or any(cells[width:]):
+                raise _ragged(path, line, len(cells), width)
+            yield [*cells[:width], *[""] * (width - usual), line]
+        line, start = line + (rows.count(b"\n", start, end) or 1), end
 
 
 def _ragged(path: Path, line: int, cells: int, width: int) -> InputError:

@@ -1,4 +1,4 @@
-"""A folder of shards, or of lm-evaluation-harness output, as one table."""
+"""A folder of shards as one table."""
 
 import os
 from pathlib import Path
@@ -7,10 +7,8 @@ from urllib.parse import unquote
 import polars as pl
 
 from clustergate.model.errors import InputError, listed, quoted
-from clustergate.model.options import Options
-from clustergate.read.files import ending, reading
-from clustergate.read.formats import inspect_logs, lm_eval
-from clustergate.read.formats.detection import ENDINGS, read_file
+from clustergate.read.files import Source, ending
+from clustergate.read.formats.registry import known_endings, read_file
 from clustergate.read.formats.shards import refuse_lost_shards, refuse_temporary
 from clustergate.read.table import Table, combine, tidy_names
 
@@ -19,19 +17,23 @@ _COMPRESSED = (".zst", ".zstd", ".bz2", ".xz", ".lz4", ".snappy", ".zip")
 _INDEXES = ("logs.json", "listing.json", "eval-set.json", "dataset_info.json", "state.json")
 
 
-def read_folder(folder: Path, options: Options) -> Table:
-    with reading(folder):
-        files = _visible_files(folder)
-        if samples := [file for file in files if lm_eval.SAMPLES_FILE.fullmatch(file.name)]:
-            return lm_eval.read_folder(folder, samples, options)
-        if (logs := inspect_logs.read_folder(folder, files, options)) is not None:
-            return logs
-    shards = {str(file.relative_to(folder)): file for file in files if ending(file) in ENDINGS}
-    _check_formats(folder, list(shards))
-    tables = {name: _with_partitions(read_file(f, options), name) for name, f in shards.items()}
+def read_shards(files: list[Path], source: Source) -> Table | None:
+    folder, endings = source.path, known_endings()
+    shards = {str(file.relative_to(folder)): file for file in files if ending(file) in endings}
+    if not shards:
+        return None
+    if len(kinds := {ending(file): name for name, file in shards.items()}) > 1:
+        raise InputError(
+            f"{folder}: mixes formats, as in {listed(kinds.values())}. Give one file, or a folder "
+            "that holds only the shards of one run."
+        )
+    tables = {
+        name: _with_partitions(read_file(Source(file, source.options)), name)
+        for name, file in shards.items()
+    }
     refuse_lost_shards(folder, shards, [name for name in tables if tables[name].frame.is_empty()])
     table = combine(tables, str(folder), "file")
-    others = [file.relative_to(folder) for file in files if ending(file) not in ENDINGS]
+    others = [file.relative_to(folder) for file in files if ending(file) not in endings]
     for other in others:
         if (folder / other).is_dir() or other.suffix in _COMPRESSED:
             raise InputError(
@@ -41,7 +43,7 @@ def read_folder(folder: Path, options: Options) -> Table:
     return table.noting(f"did not read {listed(others)}.") if others else table
 
 
-def _visible_files(folder: Path) -> list[Path]:
+def visible_files(folder: Path) -> list[Path]:
     def fail(error: OSError) -> None:
         raise error
 
@@ -58,26 +60,11 @@ def _visible_files(folder: Path) -> list[Path]:
     return sorted(files)
 
 
-def _check_formats(folder: Path, names: list[str]) -> None:
-    if not names:
-        raise InputError(
-            f"{folder}: holds no results. Give a file, or a folder of files that end in one of "
-            f"{', '.join(ENDINGS)}."
-        )
-    kinds = {ending(Path(name)): name for name in names}
-    if len(kinds) > 1:
-        raise InputError(
-            f"{folder}: mixes formats, as in {listed(kinds.values())}. Give one file, or a folder "
-            "that holds only the shards of one run."
-        )
-
-
 def _with_partitions(table: Table, name: str) -> Table:
     """Folders named `COLUMN=VALUE`, as Spark and Hive write them, are columns."""
     pairs = dict(part.split("=", 1) for part in Path(name).parent.parts if "=" in part)
     for column, value in zip(tidy_names(list(pairs), table.origin), pairs.values(), strict=True):
         if not (table.find(column) or table.frame.is_empty()):
             text = None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)
-            frame = table.frame.with_columns(pl.lit(text, pl.String).alias(column))
-            table = table.holding(frame).labelling(column)
+            table = table.adding(pl.lit(text, pl.String).alias(column)).labelling(column)
     return table

@@ -10,6 +10,7 @@ from clustergate.model.cases import LINE
 from clustergate.model.declarations import Columns
 from clustergate.model.errors import quoted
 from clustergate.model.names import fold
+from clustergate.read.files import Source
 from clustergate.read.formats.frames import from_polars
 from clustergate.read.table import ID_NAMES, UNNAMED, Table, tidy_names
 
@@ -33,24 +34,18 @@ def likely_header(rows: Sequence[Sequence[str]]) -> int:
     return next(position for position, count in enumerate(filled) if count >= enough)
 
 
-def from_sheet(
-    header: Sequence[str],
-    body: pl.DataFrame,
-    lines: pl.Series,
-    origin: str,
-    columns: Columns,
-    line_unit: str,
-) -> Table:
+def from_sheet(header: Sequence[str], body: pl.DataFrame, source: Source, line_unit: str) -> Table:
     """The cases under a header, without blank rows, blank columns or repeats of the header."""
+    origin, columns = source.origin, source.columns
     names = tidy_names(header, origin)
     cells = [
         column.alias(name)
-        for name, column in zip(names, body, strict=True)
+        for name, column in zip(names, body.drop(LINE), strict=True)
         if not (name.startswith(UNNAMED) and column.null_count() == len(column))
     ]
     if not cells:
         return Table(frame=pl.DataFrame(), origin=origin)
-    frame = pl.DataFrame([*cells, lines.alias(LINE)])
+    frame = pl.DataFrame([*cells, body[LINE]])
     titles = {name: title.strip() for name, title in zip(names, header, strict=True)}
     table = from_polars(_without_filler(frame, titles).lazy(), origin, columns)
     table = replace(table, line_unit=line_unit, local_numbers=True)

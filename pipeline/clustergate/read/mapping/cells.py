@@ -31,6 +31,11 @@ def is_empty(column: pl.Series) -> bool:
     return column.null_count() == len(column)
 
 
+def is_blank(column: pl.Series) -> bool:
+    """Whether no cell holds a label. The first cell nearly always settles it."""
+    return is_empty(to_labels(column.head(1))) and is_empty(labels_of(column))
+
+
 def holds_scores(column: pl.Series) -> bool:
     return not is_empty(to_scores(column).values)
 

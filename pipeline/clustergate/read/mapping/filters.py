@@ -43,9 +43,12 @@ def keep_matching(table: Table, where: Filter) -> Table:
     unsure = unlabelled & frame.select(failed).to_series()
     if others := (unlabelled & ~unsure).sum():
         table = table.noting(f"--where left out {others:,} rows with no {listed(columns)}.")
+    reasons = unsure.replace_strict(
+        {True: f"no {' or '.join(columns)}, and no score"}, default=None
+    )
     frame = frame.with_columns(
         *(frame[cells.name].set(unsure & cells, None) for cells in scored),
-        _errors(frame, unsure, f"no {' or '.join(columns)}, and no score"),
+        frame.get_column(ERROR, default=reasons).fill_null(reasons).alias(ERROR),
         unsure.alias(_UNSURE),
     )
     return table.holding(_counted_once(frame.filter(matched | unsure)))
@@ -58,11 +61,6 @@ def _lacks_scores(scored: pl.DataFrame, matched: pl.Series) -> pl.Expr:
         return pl.lit(False)
     usual = [scored[name] for name, count in counts.items() if 2 * count > matched.sum()]
     return ~pl.all_horizontal(pl.any_horizontal(*scored), *usual)
-
-
-def _errors(frame: pl.DataFrame, unsure: pl.Series, reason: str) -> pl.Expr:
-    own = pl.col(ERROR) if ERROR in frame.columns else None
-    return pl.coalesce(own, pl.when(unsure).then(pl.lit(reason))).alias(ERROR)
 
 
 def _counted_once(frame: pl.DataFrame) -> pl.DataFrame:

@@ -46,10 +46,16 @@ def with_chosen_groups(table: Table, columns: Columns) -> Table:
     return _holding_groups(table, _shared_within_case(table, groups))
 
 
+def refuse_two_groups(table: Table, column: str, keys: list[str]) -> None:
+    for row in table.rows_at_fault(pl.col(column).drop_nulls().n_unique().over(keys) > 1):
+        case = quoted(table.frame[NEW_ID][row])
+        raise table.refusal(row, f"the id {case} is in two groups. Keep one.")
+
+
 def _holding_groups(table: Table, groups: pl.Series | None) -> Table:
     if groups is None or is_empty(groups):
         return table.holding(table.frame.drop(NEW_GROUP, strict=False))
-    return table.holding(table.frame.with_columns(groups.alias(NEW_GROUP)))
+    return table.adding(groups.alias(NEW_GROUP))
 
 
 def _read_groups(table: Table, source: str) -> tuple[Table, pl.Series]:
@@ -71,7 +77,7 @@ def _read_groups(table: Table, source: str) -> tuple[Table, pl.Series]:
     )
     several = read["several"] | table.frame.get_column(SEVERAL_GROUPS, default=False)
     if several.any():
-        table = table.holding(table.frame.with_columns(several.alias(SEVERAL_GROUPS)))
+        table = table.adding(several.alias(SEVERAL_GROUPS))
     return table, labels_of(read["first"])
 
 
@@ -81,8 +87,7 @@ def _capture(table: Table, pattern: str, option: str) -> pl.Series:
     except pl.exceptions.ComputeError as error:
         cause = str(error).rpartition("error: ")[2].partition("\n")[0]
         raise InputError(f"{option}: not a usable regular expression: {cause}.") from None
-    if groups.has_nulls():
-        row = groups.is_null().arg_max() or 0
+    for row in table.rows_at_fault(groups.is_null()):
         raise table.refusal(
             row,
             f"{option} captures nothing in the id {quoted(table.frame[NEW_ID][row])}. It must "
@@ -115,8 +120,7 @@ def _merging(table: Table, chosen: pl.Series, option: str) -> pl.Series:
         split=old.is_not_null() & (new.drop_nulls().n_unique().over(old) > 1),
         merged=pl.when(old.is_null()).then(new).otherwise(new.min().over(old)),
     )
-    if pairs["split"].any():
-        row = pairs["split"].arg_max() or 0
+    for row in table.rows_at_fault(pairs["split"]):
         raise table.refusal(
             row,
             f"{option} would split the declared group {quoted(declared[row])}. It may only merge "

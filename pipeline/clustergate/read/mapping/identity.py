@@ -13,7 +13,7 @@ from clustergate.model.names import fold
 from clustergate.read.mapping.cells import (
     has_error,
     holds_scores,
-    is_empty,
+    is_blank,
     labels_of,
     repeated_rows,
 )
@@ -27,52 +27,51 @@ _SCORE_NAME = re.compile(r"score$|^pass|correct|reward|success|match|^acc$")
 ID_NAME = re.compile(r"(?i:(^|[_. -])(id|uuid|key))$|[a-z]I[dD]$")
 
 
+def filled(table: Table, name: str, option: str) -> str:
+    """The column that an option names, which must hold something."""
+    column = table.require(name, option)
+    if is_blank(table.frame[column]):
+        raise InputError(f"{table.origin}: {option} {quoted(column)}: the column is empty.")
+    return column
+
+
 def with_ids(table: Table, columns: Columns) -> Table:
     """Add the id: one column, or several joined by `/`. It is null where a part is empty."""
-    sources = [table.require(name, "--id") for name in columns.id] or [_standard_id(table)]
+    sources = [filled(table, name, "--id") for name in columns.id] or [_standard_id(table)]
     parts = [labels_of(table.frame[source]) for source in sources]
-    for part in parts:
-        if columns.id and is_empty(part):
-            raise InputError(f"{table.origin}: --id {quoted(part.name)}: the column is empty.")
     ids = parts[0]
     if len(parts) > 1:
         # Escaping keeps (a/b, c) apart from (a, b/c).
         escaped = (part.str.replace_many(["\\", "/"], ["\\\\", "\\/"]) for part in parts)
         ids = pl.select(pl.concat_str(escaped, separator="/")).to_series()
-    return table.holding(table.frame.with_columns(ids.alias(NEW_ID))).labelling(*sources)
+    return table.adding(ids.alias(NEW_ID)).labelling(*sources)
 
 
 def with_replicates(table: Table, columns: Columns) -> Table:
     if columns.replicate:
-        source = table.require(columns.replicate, "--replicate")
+        source = filled(table, columns.replicate, "--replicate")
         if fold(source) in map(fold, columns.id):
             raise InputError(f"--id and --replicate both name {quoted(source)}. Keep one.")
-        if is_empty(labels_of(table.frame[source])):
-            raise InputError(f"{table.origin}: --replicate {quoted(source)}: the column is empty.")
     else:
         taken = {fold(name) for name in (*table.labels, columns.group or "")}
         found = filter(None, (table.find(name) for name in REPLICATE_NAMES if name not in taken))
-        source = next((name for name in found if not is_empty(labels_of(table.frame[name]))), "")
+        source = next((name for name in found if not is_blank(table.frame[name])), "")
         if not source:
             return table
-    replicates = labels_of(table.frame[source]).alias(NEW_REPLICATE)
-    return table.holding(table.frame.with_columns(replicates)).labelling(source)
+    return table.adding(labels_of(table.frame[source]).alias(NEW_REPLICATE)).labelling(source)
 
 
 def require_keys(table: Table) -> Table:
     """Refuse a row with no id, or a result with no replicate."""
-    frame = table.frame
-    if frame[NEW_ID].has_nulls():
-        row = frame[NEW_ID].is_null().arg_max()
+    frame, unnumbered = table.frame, pl.col(NEW_REPLICATE).is_null()
+    for row in table.rows_at_fault(pl.col(NEW_ID).is_null()):
         raise table.refusal(row, "the row has no id. Give it one, or delete it if it is no case.")
     if NEW_REPLICATE not in frame.columns or not frame[NEW_REPLICATE].has_nulls():
         return table
-    unnumbered = frame.select(pl.col(NEW_REPLICATE).is_null() & ~has_error(frame)).to_series()
-    if unnumbered.any():
-        problem = "the row has no replicate, although others do. Number it."
-        raise table.refusal(unnumbered.arg_max(), problem)
-    spare = pl.format("error {}", pl.col(NEW_REPLICATE).is_null().cum_sum().over(NEW_ID))
-    return table.holding(frame.with_columns(pl.col(NEW_REPLICATE).fill_null(spare)))
+    for row in table.rows_at_fault(unnumbered & ~has_error(frame)):
+        raise table.refusal(row, "the row has no replicate, although others do. Number it.")
+    spare = pl.format("error {}", unnumbered.cum_sum().over(NEW_ID))
+    return table.adding(pl.col(NEW_REPLICATE).fill_null(spare))
 
 
 def keys_of(frame: pl.DataFrame) -> list[str]:

@@ -11,9 +11,9 @@ from clustergate.model.errors import InputError, quoted
 from clustergate.model.names import fold
 from clustergate.model.options import Options
 from clustergate.model.values import to_scores
-from clustergate.read.mapping.cells import has_error, is_empty, labels_of
-from clustergate.read.mapping.groups import NEW_GROUP
-from clustergate.read.mapping.identity import ID_NAME, NEW_ID, keys_of, refuse_repeated_ids
+from clustergate.read.mapping.cells import has_error, is_blank, is_empty, labels_of
+from clustergate.read.mapping.groups import NEW_GROUP, refuse_two_groups
+from clustergate.read.mapping.identity import ID_NAME, keys_of, refuse_repeated_ids
 from clustergate.read.table import GROUP_NAMES, RESERVED, Table, check_width, tidy_names
 
 _NAMES = ("criterion", "metric", "metric_name", "score_name", "scorer", "evaluator", "key", "name")
@@ -69,7 +69,7 @@ def widen(table: Table, form: LongForm, columns: Columns) -> Table:
     """A row per case and a column per criterion. A case that lacks a criterion is missing it."""
     criterion, values, _ = form
     ends = list(filter(None, map(table.find, ("score_min", "score_max"))))
-    table = table.holding(table.frame.with_columns(labels_of(table.frame[criterion])))
+    table = table.adding(labels_of(table.frame[criterion]))
     _check_rows(table, criterion, columns)
     keys = keys_of(table.frame)
     others = [
@@ -81,7 +81,7 @@ def widen(table: Table, form: LongForm, columns: Columns) -> Table:
     wide, metrics, labels = list(cases), [], list[str]()
     for (name,), rows in sorted(parts.items()):
         rows = cases.select(keys).join(rows, keys, "left", maintain_order="left")
-        given = [value for value in values if not is_empty(labels_of(rows[value]))] or values[:1]
+        given = [value for value in values if not is_blank(rows[value])] or values[:1]
         names = {value: f"{name}.{fold(value)}" for value in given} | {given[0]: str(name)}
         details = {other: f"{name}.{other}" for other in varying if not is_empty(rows[other])}
         wide += [rows[source].alias(target) for source, target in (names | details).items()]
@@ -96,21 +96,15 @@ def widen(table: Table, form: LongForm, columns: Columns) -> Table:
 
 def _check_rows(table: Table, criterion: str, columns: Columns) -> None:
     frame = table.frame
-    unnamed = frame.select(pl.col(criterion).is_null() & ~has_error(frame)).to_series()
-    if unnamed.any():
-        raise table.refusal(unnamed.arg_max(), "the row has no criterion. Name what it scores.")
+    for row in table.rows_at_fault(pl.col(criterion).is_null() & ~has_error(frame)):
+        raise table.refusal(row, "the row has no criterion. Name what it scores.")
     name = frame[criterion].str.to_lowercase()
-    if (reserved := name.is_in(RESERVED) | name.str.contains(r"^@|^\*$|^\^.*\$$")).any():
-        row = reserved.arg_max() or 0
+    for row in table.rows_at_fault(name.is_in(RESERVED) | name.str.contains(r"^@|^\*$|^\^.*\$$")):
         problem = f"the criterion {quoted(frame[criterion][row])} has a reserved name. Rename it."
         raise table.refusal(row, problem)
     refuse_repeated_ids(table.holding(frame.drop_nulls(criterion)), columns, [criterion])
     if NEW_GROUP in frame.columns:
-        split = frame.select(pl.col(NEW_GROUP).n_unique().over(keys_of(frame)) > 1).to_series()
-        if split.any():
-            row = split.arg_max() or 0
-            problem = f"the id {quoted(frame[NEW_ID][row])} is in two groups. Keep one."
-            raise table.refusal(row, problem)
+        refuse_two_groups(table, NEW_GROUP, keys_of(frame))
 
 
 def _cases(table: Table, others: list[str], values: list[str]) -> tuple[pl.DataFrame, list[str]]:

@@ -45,15 +45,13 @@ def with_plain_numbers(table: Table) -> Table:
         return table
     spellings = {name: found for name, column in texts.items() if (found := _spelling(column))}
     file_marks = {mark for spelling in spellings.values() for mark in spelling.marks}
-    frame = table.frame
     for name, spelling in spellings.items():
-        mark = _decimal_mark(table, texts[name], spelling, file_marks, name in grouped)
-        if mark:
+        if mark := _decimal_mark(table, texts[name], spelling, file_marks, name in grouped):
             numbers = spelling.as_comma if mark == "," else spelling.as_point
             plain = texts[name].str.replace_all(f"[{'.' if mark == ',' else ','}{_SPACES}]", "")
             plain = plain.str.replace(",", ".", literal=True)
-            frame = frame.with_columns(plain.zip_with(numbers, texts[name]))
-    return table.holding(frame)
+            table = table.adding(plain.zip_with(numbers, texts[name]))
+    return table
 
 
 def _may_be_thousands(column: pl.Series, semicolons: bool) -> bool:

@@ -59,6 +59,5 @@ def lift(table: Table, names: Iterable[str]) -> Table:
         if source is not None and not any("'" in key or "\\" in key for key in path):
             column = source.str.json_path_match("$" + "".join(f"['{key}']" for key in path))
             if not is_empty(column):
-                frame = table.frame.with_columns(column.alias(name.strip()))
-                table = table.holding(frame).labelling(name.strip())
+                table = table.adding(column.alias(name.strip())).labelling(name.strip())
     return table

@@ -7,17 +7,23 @@ from clustergate.model.errors import InputError, quoted
 from clustergate.model.names import fold
 from clustergate.model.options import Options
 from clustergate.read.mapping import groups, identity, long_form, payloads
-from clustergate.read.mapping.cells import is_empty, labels_of, with_boolean_flags, with_errors
+from clustergate.read.mapping.cells import (
+    is_blank,
+    is_empty,
+    labels_of,
+    with_boolean_flags,
+    with_errors,
+)
 from clustergate.read.mapping.filters import keep_matching
 from clustergate.read.mapping.named_clusters import refuse_undeclared_cluster
 from clustergate.read.mapping.numbers import with_plain_numbers
-from clustergate.read.mapping.suite import Suite, join_suite, with_absent_cases
+from clustergate.read.mapping.suite import ExpectedCases, join_suite, with_absent_cases
 from clustergate.read.table import Table, with_lines
 
 _MAPPED = {ID: identity.NEW_ID, GROUP: groups.NEW_GROUP, REPLICATE: identity.NEW_REPLICATE}
 
 
-def to_run(table: Table, options: Options, suite: Suite | None) -> Run:
+def to_run(table: Table, options: Options, suite: ExpectedCases | None) -> Run:
     if table.frame.is_empty():
         raise InputError(f"{table.origin}: has no cases. Check the job that writes it.")
     columns = options.columns
@@ -58,7 +64,7 @@ def _labelled(table: Table, options: Options) -> Table:
     )
 
 
-def _select_rows(table: Table, options: Options, suite: Suite | None) -> Table:
+def _select_rows(table: Table, options: Options, suite: ExpectedCases | None) -> Table:
     if suite is None:
         return identity.require_keys(keep_matching(table, options.where))
     table, suite = join_suite(table, suite, options)
@@ -73,7 +79,7 @@ def _with_final_names(table: Table) -> Table:
         if _is_displaced(frame, name, mapped) and not table.find(f"original_{name}"):
             frame = frame.rename({name: f"original_{name}"})
             table = table.labelling(f"original_{name}")
-    if TIME_ORDER in frame.columns and is_empty(labels_of(frame[TIME_ORDER])):
+    if TIME_ORDER in frame.columns and is_blank(frame[TIME_ORDER]):
         frame = frame.drop(TIME_ORDER)
     first = [frame[mapped].alias(name) for name, mapped in _MAPPED.items() if mapped in frame]
     rest = frame.drop(*_MAPPED, *_MAPPED.values(), strict=False)

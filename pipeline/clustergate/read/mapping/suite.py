@@ -11,20 +11,20 @@ from clustergate.model.names import find_column, fold
 from clustergate.model.options import Filter, Options
 from clustergate.model.values import matches_label
 from clustergate.read.mapping.cells import holds_scores, labels_of, repeated_rows
-from clustergate.read.mapping.groups import NEW_GROUP, with_declared_groups
+from clustergate.read.mapping.groups import NEW_GROUP, refuse_two_groups, with_declared_groups
 from clustergate.read.mapping.identity import NEW_ID, NEW_REPLICATE, keys_of, require_keys, with_ids
 from clustergate.read.mapping.payloads import lift, names_in
 from clustergate.read.table import GROUP_NAMES, REPLICATE_NAMES, Table, stack
 
 
-class Suite(NamedTuple):
+class ExpectedCases(NamedTuple):
     """A row per case: its id and what may join the results."""
 
     cases: pl.DataFrame
     origin: str
 
 
-def to_suite(table: Table, options: Options) -> Suite:
+def to_suite(table: Table, options: Options) -> ExpectedCases:
     if table.frame.is_empty():
         raise InputError(f"{table.origin}: the suite has no cases. List them by id.")
     table = lift(table, names_in(options))
@@ -43,7 +43,7 @@ def to_suite(table: Table, options: Options) -> Suite:
     cases = table.frame.select(*ours, *joining)
     if not repeated_rows(cases, [NEW_ID]).is_empty():
         cases = _one_row_each(cases, table, options.columns)
-    return Suite(cases, table.origin)
+    return ExpectedCases(cases, table.origin)
 
 
 def _describes_case(name: str, named: set[str]) -> bool:
@@ -55,14 +55,12 @@ def _one_row_each(cases: pl.DataFrame, table: Table, columns: Columns) -> pl.Dat
     varies = cases.select(pl.exclude(NEW_ID).drop_nulls().n_unique().over(NEW_ID) > 1)
     varying = [column.name for column in varies if column.any()]
     for name in {NEW_GROUP, table.find(columns.group or GROUP_NAMES[0])}.intersection(varying):
-        row = varies[str(name)].arg_max() or 0
-        problem = f"the id {quoted(cases[NEW_ID][row])} is in two groups. Keep one."
-        raise table.refusal(row, problem)
+        refuse_two_groups(table, str(name), [NEW_ID])
     steady = cases.drop(varying).group_by(NEW_ID, maintain_order=True)
     return steady.agg(pl.all().drop_nulls().first())
 
 
-def join_suite(table: Table, suite: Suite, options: Options) -> tuple[Table, Suite]:
+def join_suite(table: Table, suite: ExpectedCases, options: Options) -> tuple[Table, ExpectedCases]:
     """Fill the results' gaps from the suite, and keep of the suite only what joined."""
     spelled = suite.cases.rename(lambda name: table.find(name) or name)
     theirs = table.frame.select(NEW_ID).join(spelled, NEW_ID, "left", maintain_order="left")
@@ -90,9 +88,7 @@ def join_suite(table: Table, suite: Suite, options: Options) -> tuple[Table, Sui
 
 
 def _refuse_conflict(table: Table, own: pl.Series, theirs: pl.Series, origin: str) -> None:
-    differs = (own != theirs).fill_null(False)
-    if differs.any():
-        row = differs.arg_max() or 0
+    for row in table.rows_at_fault(own != theirs):
         raise table.refusal(
             row,
             f"the id {quoted(table.frame[NEW_ID][row])} is in the group {quoted(own[row])} here "
@@ -100,13 +96,13 @@ def _refuse_conflict(table: Table, own: pl.Series, theirs: pl.Series, origin: st
         )
 
 
-def with_absent_cases(kept: Table, whole: Table, suite: Suite, where: Filter) -> Table:
+def with_absent_cases(kept: Table, whole: Table, suite: ExpectedCases, where: Filter) -> Table:
     """Add a missing row for each case of the suite that `kept`, the filtered `whole`, lacks."""
     ids = kept.frame[NEW_ID]
     outside = ~ids.is_in(suite.cases[NEW_ID].implode())
-    if outside.any():
+    for row in kept.rows_at_fault(outside):
         raise kept.refusal(
-            outside.arg_max(),
+            row,
             f"the suite {suite.origin} lacks {listed(ids.filter(outside).unique().sort(), 3)}. Add "
             "those cases to it, or leave them out with --where.",
         )
