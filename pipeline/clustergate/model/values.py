@@ -67,7 +67,11 @@ def to_labels(column: pl.Series) -> pl.Series:
         return column.to_frame().select(label).to_series().alias(column.name)
     if column.dtype != pl.String:
         return column.cast(pl.String)
-    return column.str.strip_chars().replace("", None)
+    # A clean column of millions of rows is not copied.
+    text = pl.first()
+    clean = (text.str.strip_chars().str.len_bytes() == text.str.len_bytes()) & (text != "")
+    is_clean = column.to_frame().lazy().select(clean.all()).collect(engine="streaming").item()
+    return column if is_clean else column.str.strip_chars().replace("", None)
 
 
 def label_keys(labels: pl.Series) -> pl.Series:

@@ -21,6 +21,8 @@ ENDINGS = (".csv", ".tsv", ".tab", ".psv")
 _DELIMITERS = ",;\t|"
 _LINE = re.compile(rb"(?!\Z)[^\r\n]*+(\r\n?|\n|\Z)")
 _ROWS_PER_BATCH = 50_000
+_TOO_FEW = "The line may be cut short: complete it, or delete it if it is no case."
+_TOO_MANY = "Put quotes around a cell that holds the delimiter, such as a decimal comma."
 _TREC_RUN = re.compile(rb"\s*\S+[ \t]+Q?0[ \t]+\S+[ \t]+\d+[ \t]+[-\d.eE+]+[ \t]+\S")
 _TREC_LABELS = re.compile(rb"\s*[^\s,;]+[ \t]+Q?0[ \t]+\S+[ \t]+-?\d+[ \t]*(\r?\n|$)")
 
@@ -37,13 +39,14 @@ class _Header(NamedTuple):
 
 def read(data: bytes, source: Source) -> Table | None:
     path = source.path
-    _refuse_trec(data, path)
+    _refuse_trec(data[:4096], path)
     if (header := _find_header(data, source)) is None:
         return None
     check_width(len(header.cells), source.origin)
     rows = data[header.end :]
-    if (body := _read_clean(rows, header)) is None:
-        body = _read_by_row(rows, header, path)
+    width = _row_width(rows, header)
+    if (body := _read_clean(rows, header, width)) is None:
+        body = _read_by_row(rows, header, width, path)
     has_line_breaks = b'"' in rows and rows.count(b"\n", 0, -1) >= body.height
     if has_line_breaks and (found := swallowing_row(body.drop(LINE), header.delimiter)):
         raise InputError(
@@ -51,7 +54,7 @@ def read(data: bytes, source: Source) -> Table | None:
             f"{found[1] - 1:,} lines, which look like rows. Write the file with quoting, so that "
             'a quote inside a cell is "", or save it as JSONL.'
         )
-    table = sheets.from_sheet(header.cells, body, source, "line")
+    table = sheets.from_sheet((header.cells + [""] * width)[:width], body, source, "line")
     if table.frame.is_empty():
         raise InputError(
             f"{path}: line {header.line}: a header with no rows under it. Check the job that "
@@ -62,8 +65,7 @@ def read(data: bytes, source: Source) -> Table | None:
     return table.noting(f"the header is on line {header.line}.") if header.line > 1 else table
 
 
-def _refuse_trec(data: bytes, path: Path) -> None:
-    top = data[:4096]
+def _refuse_trec(top: bytes, path: Path) -> None:
     if _TREC_RUN.match(top):
         raise InputError(
             f"{path}: a TREC run has rankings but no scores. Add --qrels FILE, naming its "
@@ -84,9 +86,8 @@ def _find_header(data: bytes, source: Source) -> _Header | None:
         for delimiter in _DELIMITERS:
             cells, end = _split_row(data, line.start(), delimiter) or ([], line.end())
             last = number + len(data[line.start() : end].splitlines())
-            readings.append(
-                _Header(cells, delimiter, last, end, f"{delimiter} ".encode() in line[0])
-            )
+            padded = f"{delimiter} ".encode() in line[0]
+            readings.append(_Header(cells, delimiter, last, end, padded))
         readings.sort(key=lambda reading: -len(reading.cells))
         for reading in readings:
             if sheets.names_id(reading.cells, source.columns, below_title=number > 0):
@@ -113,23 +114,29 @@ def _split_row(data: bytes, start: int, delimiter: str) -> tuple[list[str], int]
     row, cell = _patterns(delimiter)
     if not (match := row.match(data, start)):
         return None
-    text = delimiter + match[0].decode()
-    if '"' in text or f"{delimiter} " in text:
-        return [
-            plain or inner.replace('""', '"') for inner, plain in cell.findall(text)
-        ], match.end()
-    return text[1:].rstrip("\r\n").split(delimiter), match.end()
+    cells = cell.findall(delimiter + match[0].decode())
+    return [plain or inner.replace('""', '"') for inner, plain in cells], match.end()
 
 
-def _read_clean(rows: bytes, header: _Header) -> pl.DataFrame | None:
+def _row_width(rows: bytes, header: _Header) -> int:
+    """A delimiter that ends every row, or only the header, hides nothing."""
+    cells, _ = _split_row(rows.lstrip(b"\r\n"), 0, header.delimiter) or ([], 0)
+    spare = cells[len(header.cells) :] + header.cells[len(cells) :]
+    return len(header.cells if "".join(spare).strip() else cells)
+
+
+def _read_clean(rows: bytes, header: _Header, width: int) -> pl.DataFrame | None:
     """The fast path: None unless every row is well formed and as wide as the header."""
     has_quotes = b'"' in rows
     if header.padded and has_quotes:
         return None
-    schema = dict.fromkeys(map(str, range(len(header.cells))), pl.String)
+    schema = dict.fromkeys(map(str, range(width)), pl.String)
     try:
         body = pl.read_csv(rows, has_header=False, separator=header.delimiter, schema=schema)
     except pl.exceptions.PolarsError:
+        return None
+
+    if any(spare.count() for spare in body.get_columns()[len(header.cells) :]):
         return None
 
     def within_cells(text: str) -> pl.Series:
@@ -139,8 +146,12 @@ def _read_clean(rows: bytes, header: _Header) -> pl.DataFrame | None:
     # polars pads a short row with nulls, so count the delimiters wherever there could be one.
     if body.to_series(-1).has_nulls():
         quoted_delimiters = int(within_cells(header.delimiter).sum()) if has_quotes else 0
-        delimiters = rows.count(header.delimiter.encode()) - quoted_delimiters
-        if delimiters != (body.width - 1) * body.height:
+        delimiters = rows.count(mark := header.delimiter.encode()) - quoted_delimiters
+        # Where no line begins with a delimiter, a row of nulls is a blank line.
+        blank = body.select(pl.all_horizontal(pl.all().is_null()).sum()).item()
+        if blank and (rows.startswith(mark) or b"\n" + mark in rows):
+            blank = 0
+        if delimiters != (body.width - 1) * (body.height - blank):
             return None
     lines = pl.int_range(body.height, dtype=pl.UInt32, eager=True) + (header.line + 1)
     if has_quotes:
@@ -152,18 +163,17 @@ def _read_clean(rows: bytes, header: _Header) -> pl.DataFrame | None:
     return body.with_columns(lines.alias(LINE))
 
 
-def _read_by_row(rows: bytes, header: _Header, path: Path) -> pl.DataFrame:
-    """Slower, but it skips blank lines and can name the line at fault."""
-    schema = dict.fromkeys(map(str, range(len(header.cells))), pl.String) | {LINE: pl.UInt32}
-    frames, checked = [pl.DataFrame(schema=schema)], _checked_rows(rows, header, path)
+def _read_by_row(rows: bytes, header: _Header, width: int, path: Path) -> pl.DataFrame:
+    """Slower, but it can name the line at fault."""
+    schema = dict.fromkeys(map(str, range(width)), pl.String) | {LINE: pl.UInt32}
+    frames, checked = [pl.DataFrame(schema=schema)], _checked_rows(rows, header, width, path)
     while batch := list(islice(checked, _ROWS_PER_BATCH)):
-        frames.append(pl.DataFrame(batch, schema, orient="row"))
+        frames.append(pl.DataFrame(list(zip(*batch, strict=True)), schema, orient="col"))
     return pl.concat(frames, rechunk=True).with_columns(pl.exclude(LINE).replace("", None))
 
 
-def _checked_rows(rows: bytes, header: _Header, path: Path) -> Iterator[list[object]]:
-    width, line, usual, start = len(header.cells), header.line + 1, None, 0
-    named = max(position for position, cell in enumerate(["-", *header.cells]) if cell.strip())
+def _checked_rows(rows: bytes, header: _Header, width: int, path: Path) -> Iterator[list[object]]:
+    named, line, start = len(header.cells), header.line + 1, 0
     while start < len(rows):
         if not (row := _split_row(rows, start, header.delimiter)):
             raise InputError(
@@ -172,20 +182,9 @@ def _checked_rows(rows: bytes, header: _Header, path: Path) -> Iterator[list[obj
             )
         cells, end = row
         if "".join(cells).strip():
-            # A delimiter that ends every row, or only the header, hides nothing.
-            if usual is None:
-                fits = len(cells) >= named and not "".join(cells[width:]).strip()
-                usual = len(cells) if fits else width
-            if len(cells) != usual or any(cells[width:]):
-                raise _ragged(path, line, len(cells), width)
-            yield [*cells[:width], *[""] * (width - usual), line]
+            if len(cells) != width or any(cells[named:]):
+                count = f"{len(cells)} cells under a header of {named}"
+                fix = _TOO_FEW if len(cells) < named else _TOO_MANY
+                raise InputError(f"{path}: line {line}: {count}. {fix}")
+            yield [*cells, line]
         line, start = line + (rows.count(b"\n", start, end) or 1), end
-
-
-def _ragged(path: Path, line: int, cells: int, width: int) -> InputError:
-    fix = (
-        "The line may be cut short: complete it, or delete it if it is no case"
-        if cells < width
-        else "Put quotes around a cell that holds the delimiter, such as a decimal comma"
-    )
-    return InputError(f"{path}: line {line}: {cells} cells under a header of {width}. {fix}.")

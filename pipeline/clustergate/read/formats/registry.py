@@ -26,18 +26,14 @@ class Format(NamedTuple):
     begins: bytes = b""
 
 
+_JSON = rb'\s*(\{\s*["}]|\[\s*[\[{\]])'
 FORMATS = [
     Format("bytes", "columnar:read_parquet", (".parquet", ".pq"), b"PAR1"),
     Format("bytes", "columnar:read_arrow", (".arrow", ".feather", ".ipc"), b"ARROW1|\xff{4}"),
     Format("bytes", "detection:read_archive", (".eval", ".xlsx"), b"PK(\3\4|\5\6)"),
     Format("bytes", "excel:refuse_old_workbook", (), b"\xd0\xcf\x11\xe0"),
     Format("zip", "excel:read"),
-    Format(
-        "text",
-        "detection:read_json",
-        (".jsonl", ".ndjson", ".json"),
-        rb'\s*(\{\s*["}]|\[\s*[\[{\]])',
-    ),
+    Format("text", "detection:read_json", (".jsonl", ".ndjson", ".json"), _JSON),
     Format("text", "delimited:read", (".csv", ".tsv", ".tab", ".psv")),
     Format("folder", "detection:read_logs"),
     Format("folder", "folders:read_shards"),

@@ -10,21 +10,7 @@ from clustergate.read.table import is_flag
 
 # How other programs write an empty cell. `NA` and `none` could be a region or a topic.
 NO_LABEL = ("NaN", "nan", "null", "NULL", "None", "N/A", "n/a", "#N/A", "<NA>", "[]")
-_BLOCK_ROWS = 500_000
 _NO_ERROR = (*BLANK_WORDS, "false", "no", "0", "0.0", "{}", "[]")
-
-
-def labels_of(column: pl.Series) -> pl.Series:
-    """`to_labels`, sharing the column's memory when it is clean already."""
-    blocks = (column.slice(start, _BLOCK_ROWS) for start in range(0, len(column), _BLOCK_ROWS))
-    if column.dtype == pl.String and all(map(_is_clean, blocks)):
-        return column
-    return to_labels(column)
-
-
-def _is_clean(text: pl.Series) -> bool:
-    stripped = text.str.strip_chars().str.len_bytes()
-    return stripped.min() != 0 and stripped.equals(text.str.len_bytes())
 
 
 def is_empty(column: pl.Series) -> bool:
@@ -33,7 +19,7 @@ def is_empty(column: pl.Series) -> bool:
 
 def is_blank(column: pl.Series) -> bool:
     """Whether no cell holds a label. The first cell nearly always settles it."""
-    return is_empty(to_labels(column.head(1))) and is_empty(labels_of(column))
+    return is_empty(to_labels(column.head(1))) and is_empty(to_labels(column))
 
 
 def holds_scores(column: pl.Series) -> bool:
@@ -44,7 +30,7 @@ def with_errors(frame: pl.DataFrame) -> pl.DataFrame:
     """`error` as text, null where a row has none, and absent when no row has one."""
     if ERROR not in frame.columns:
         return frame
-    errors = labels_of(frame[ERROR])
+    errors = to_labels(frame[ERROR])
     texts = errors.drop_nulls().unique()
     blanks = texts.filter(texts.str.to_lowercase().is_in(_NO_ERROR))
     if not blanks.is_empty():

@@ -5,8 +5,8 @@ import polars as pl
 from clustergate.model.cases import ERROR, is_structural
 from clustergate.model.errors import InputError, listed, quoted
 from clustergate.model.options import Filter
-from clustergate.model.values import matches_label, to_scores
-from clustergate.read.mapping.cells import NO_LABEL, has_error, labels_of, with_errors
+from clustergate.model.values import matches_label, to_labels, to_scores
+from clustergate.read.mapping.cells import NO_LABEL, has_error, with_errors
 from clustergate.read.mapping.identity import NEW_ID, keys_of
 from clustergate.read.table import Table
 
@@ -20,7 +20,7 @@ def keep_matching(table: Table, where: Filter) -> Table:
     table, frame = table.labelling(*columns), table.frame
     matched = possible = pl.repeat(True, frame.height, eager=True)
     for column, (_, value) in zip(columns, where, strict=True):
-        labels = labels_of(frame[column])
+        labels = to_labels(frame[column])
         equal = matches_label(labels, value).fill_null(False)
         if not (matched & equal).any():
             values = labels.filter(matched).drop_nulls().unique().sort()

@@ -5,7 +5,8 @@ import polars as pl
 from clustergate.model.cases import GROUP, SEVERAL_GROUPS
 from clustergate.model.declarations import Columns
 from clustergate.model.errors import InputError, quoted
-from clustergate.read.mapping.cells import NO_LABEL, is_empty, labels_of
+from clustergate.model.values import to_labels
+from clustergate.read.mapping.cells import NO_LABEL, is_empty
 from clustergate.read.mapping.identity import NEW_ID
 from clustergate.read.table import GROUP_NAMES, Table
 
@@ -60,7 +61,7 @@ def _holding_groups(table: Table, groups: pl.Series | None) -> Table:
 
 def _read_groups(table: Table, source: str) -> tuple[Table, pl.Series]:
     """A column's groups. A list stands for its first, and marks the row if it has more."""
-    groups = labels_of(table.frame[source])
+    groups = to_labels(table.frame[source])
     if table.frame[source].dtype != pl.String:
         return table, groups
     if (blank := groups.is_in(NO_LABEL).fill_null(False)).any():
@@ -78,12 +79,12 @@ def _read_groups(table: Table, source: str) -> tuple[Table, pl.Series]:
     several = read["several"] | table.frame.get_column(SEVERAL_GROUPS, default=False)
     if several.any():
         table = table.adding(several.alias(SEVERAL_GROUPS))
-    return table, labels_of(read["first"])
+    return table, to_labels(read["first"])
 
 
 def _capture(table: Table, pattern: str, option: str) -> pl.Series:
     try:
-        groups = labels_of(table.frame[NEW_ID].str.extract(pattern, 1))
+        groups = to_labels(table.frame[NEW_ID].str.extract(pattern, 1))
     except pl.exceptions.ComputeError as error:
         cause = str(error).rpartition("error: ")[2].partition("\n")[0]
         raise InputError(f"{option}: not a usable regular expression: {cause}.") from None

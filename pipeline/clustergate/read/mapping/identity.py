@@ -10,11 +10,11 @@ from clustergate.model.cases import ID, REPLICATE
 from clustergate.model.declarations import Columns
 from clustergate.model.errors import InputError, listed, quoted
 from clustergate.model.names import fold
+from clustergate.model.values import to_labels
 from clustergate.read.mapping.cells import (
     has_error,
     holds_scores,
     is_blank,
-    labels_of,
     repeated_rows,
 )
 from clustergate.read.table import GROUP_NAMES, ID_NAMES, REPLICATE_NAMES, UNNAMED, Table
@@ -38,7 +38,7 @@ def filled(table: Table, name: str, option: str) -> str:
 def with_ids(table: Table, columns: Columns) -> Table:
     """Add the id: one column, or several joined by `/`. It is null where a part is empty."""
     sources = [filled(table, name, "--id") for name in columns.id] or [_standard_id(table)]
-    parts = [labels_of(table.frame[source]) for source in sources]
+    parts = [to_labels(table.frame[source]) for source in sources]
     ids = parts[0]
     if len(parts) > 1:
         # Escaping keeps (a/b, c) apart from (a, b/c).
@@ -58,7 +58,7 @@ def with_replicates(table: Table, columns: Columns) -> Table:
         source = next((name for name in found if not is_blank(table.frame[name])), "")
         if not source:
             return table
-    return table.adding(labels_of(table.frame[source]).alias(NEW_REPLICATE)).labelling(source)
+    return table.adding(to_labels(table.frame[source]).alias(NEW_REPLICATE)).labelling(source)
 
 
 def require_keys(table: Table) -> Table:
@@ -118,7 +118,7 @@ def _way_out(repeats: Table, keys: list[str], columns: Columns, widespread: bool
     if not telling:
         return "Remove the copy or, for repeats of a case, number them in a `replicate` column."
     best = min(telling, key=lambda c: (not _SYSTEM_NAME.search(fold(c.name)), c.n_unique()))
-    name, values = shlex.quote(best.name), labels_of(best).unique().sort()
+    name, values = shlex.quote(best.name), to_labels(best).unique().sort()
     found = f"The column {quoted(best.name)} tells the rows apart ({listed(values, 5)})."
     choose = "choose one with --where " + shlex.quote(f"{best.name}={quoted(values[0])[1:-1]}")
     if best.name == "file":

@@ -10,8 +10,8 @@ from clustergate.model.declarations import Columns, MetricSpec
 from clustergate.model.errors import InputError, quoted
 from clustergate.model.names import fold
 from clustergate.model.options import Options
-from clustergate.model.values import to_scores
-from clustergate.read.mapping.cells import has_error, is_blank, is_empty, labels_of
+from clustergate.model.values import to_labels, to_scores
+from clustergate.read.mapping.cells import has_error, is_blank, is_empty
 from clustergate.read.mapping.groups import NEW_GROUP, refuse_two_groups
 from clustergate.read.mapping.identity import ID_NAME, keys_of, refuse_repeated_ids
 from clustergate.read.table import GROUP_NAMES, RESERVED, Table, check_width, tidy_names
@@ -69,7 +69,7 @@ def widen(table: Table, form: LongForm, columns: Columns) -> Table:
     """A row per case and a column per criterion. A case that lacks a criterion is missing it."""
     criterion, values, _ = form
     ends = list(filter(None, map(table.find, ("score_min", "score_max"))))
-    table = table.adding(labels_of(table.frame[criterion]))
+    table = table.adding(to_labels(table.frame[criterion]))
     _check_rows(table, criterion, columns)
     keys = keys_of(table.frame)
     others = [

@@ -9,7 +9,8 @@ from clustergate.model.cases import GROUP
 from clustergate.model.declarations import Columns
 from clustergate.model.errors import InputError, quoted
 from clustergate.model.names import fold
-from clustergate.read.mapping.cells import NO_LABEL, has_error, labels_of
+from clustergate.model.values import to_labels
+from clustergate.read.mapping.cells import NO_LABEL, has_error
 from clustergate.read.mapping.groups import NEW_GROUP
 from clustergate.read.mapping.identity import NEW_ID
 from clustergate.read.table import Table
@@ -34,7 +35,7 @@ def refuse_undeclared_cluster(table: Table, columns: Columns) -> None:
     if groups is not None:
         _refuse_first_rows_only(table, groups, columns.group or GROUP)
     for name in _likely_clusters(table, columns):
-        values = labels_of(frame[name])
+        values = to_labels(frame[name])
         if groups is not None and values.equals(groups):
             continue
         _refuse_first_rows_only(table, values, name)
@@ -66,9 +67,8 @@ def _refuse_first_rows_only(table: Table, values: pl.Series, name: str) -> None:
     """Merged cells, once saved as CSV, would make every case a cluster of one."""
     if not values.has_nulls():
         return
-    rows = table.frame.select(value=values, case=NEW_ID).filter(
-        ~table.frame.select(has_error(table.frame) & pl.lit(values.is_null())).to_series()
-    )
+    rows = table.frame.select(value=values, case=NEW_ID, errored=has_error(table.frame))
+    rows = rows.filter(_VALUE.is_not_null() | ~pl.col("errored"))
     named = _VALUE.is_not_null()
     heads = (named & _VALUE.shift(-1, fill_value="").is_null()).sum()
     continued = ((_VALUE.shift() == _VALUE) & (_CASE.shift() != _CASE)).any()
@@ -82,19 +82,15 @@ def _refuse_first_rows_only(table: Table, values: pl.Series, name: str) -> None:
 
 
 def _likely_clusters(table: Table, columns: Columns) -> list[str]:
-    def bare(name: str) -> str:
-        return re.sub(r"[\W_]", "", fold(name))
-
-    def is_like(pattern: re.Pattern[str], name: str) -> bool:
-        return any(pattern.fullmatch(bare(form)) for form in (name, name.rpartition(".")[2]))
-
-    named = [name for name in table.own_columns() if is_like(_CLUSTER_NAME, name)]
+    named = [name for name in table.own_columns() if _is_like(_CLUSTER_NAME, name)]
     # In `--id question --id turn`, the turn counts the parts of a question.
-    wholes = [name for name in columns.id if not is_like(_COUNTER_NAME, name)]
+    wholes = [name for name in columns.id if not _is_like(_COUNTER_NAME, name)]
     counted = wholes[-1:] if len(wholes) < len(columns.id) else []
-    return [
-        name
-        for name in named + [table.require(name, "--id") for name in counted]
-        if fold(name) not in (GROUP, fold(columns.group or ""))
-        and table.frame[name].dtype != pl.Boolean
-    ]
+    found = named + [table.require(name, "--id") for name in counted]
+    in_use = (GROUP, fold(columns.group or ""))
+    return [n for n in found if fold(n) not in in_use and table.frame[n].dtype != pl.Boolean]
+
+
+def _is_like(pattern: re.Pattern[str], name: str) -> bool:
+    forms = (name, name.rpartition(".")[2])
+    return any(pattern.fullmatch(re.sub(r"[\W_]", "", fold(form))) for form in forms)

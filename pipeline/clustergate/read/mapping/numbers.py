@@ -8,6 +8,8 @@ from clustergate.model.cases import is_structural
 from clustergate.model.errors import quoted
 from clustergate.read.table import Table
 
+# Text with no digit, other than the short marks for an empty cell.
+_WORDS = r"^(\D{5,}|(?i:true|pass|fail|yes|no))$"
 _SPACES = " \xa0\u202f'"
 
 
@@ -38,6 +40,7 @@ def with_plain_numbers(table: Table) -> Table:
         for column in table.frame
         if column.dtype == pl.String
         and not (is_structural(column.name) or column.name in table.labels)
+        and not column.drop_nulls().head(1000).str.contains(_WORDS).all()
     }
     with_commas = [c for c in texts.values() if c.str.contains(",", literal=True).any()]
     grouped = {name for name, c in texts.items() if _may_be_thousands(c, table.semicolons)}

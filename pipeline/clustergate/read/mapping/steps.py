@@ -6,11 +6,11 @@ from clustergate.model.cases import GROUP, ID, REPLICATE, TIME_ORDER, Run
 from clustergate.model.errors import InputError, quoted
 from clustergate.model.names import fold
 from clustergate.model.options import Options
+from clustergate.model.values import to_labels
 from clustergate.read.mapping import groups, identity, long_form, payloads
 from clustergate.read.mapping.cells import (
     is_blank,
     is_empty,
-    labels_of,
     with_boolean_flags,
     with_errors,
 )
@@ -91,4 +91,4 @@ def _is_displaced(frame: pl.DataFrame, name: str, mapped: str) -> bool:
         return False
     if mapped not in frame.columns:
         return name == REPLICATE and not is_empty(frame[name])
-    return not frame[name].equals(frame[mapped]) and (labels_of(frame[name]) != frame[mapped]).any()
+    return not frame[name].equals(frame[mapped]) and (to_labels(frame[name]) != frame[mapped]).any()

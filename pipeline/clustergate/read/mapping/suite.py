@@ -9,8 +9,8 @@ from clustergate.model.declarations import Columns
 from clustergate.model.errors import InputError, listed, quoted
 from clustergate.model.names import find_column, fold
 from clustergate.model.options import Filter, Options
-from clustergate.model.values import matches_label
-from clustergate.read.mapping.cells import holds_scores, labels_of, repeated_rows
+from clustergate.model.values import matches_label, to_labels
+from clustergate.read.mapping.cells import holds_scores, repeated_rows
 from clustergate.read.mapping.groups import NEW_GROUP, refuse_two_groups, with_declared_groups
 from clustergate.read.mapping.identity import NEW_ID, NEW_REPLICATE, keys_of, require_keys, with_ids
 from clustergate.read.mapping.payloads import lift, names_in
@@ -72,14 +72,14 @@ def join_suite(table: Table, suite: ExpectedCases, options: Options) -> tuple[Ta
         if name in frame.columns:
             own = frame[name]
             if name in group_columns:
-                _refuse_conflict(table, labels_of(own), labels_of(column), suite.origin)
+                _refuse_conflict(table, to_labels(own), to_labels(column), suite.origin)
             elif name == SEVERAL_GROUPS:
                 own = own | column
             elif not _describes_case(name, labels) and any(map(holds_scores, (own, column))):
                 spelled = spelled.drop(name)
                 continue
             if own.dtype != column.dtype:
-                own, column = labels_of(own), labels_of(column)
+                own, column = to_labels(own), to_labels(column)
             column = own.fill_null(column)
         elif not name.startswith("@"):
             added.append(name)
@@ -112,7 +112,7 @@ def with_absent_cases(kept: Table, whole: Table, suite: ExpectedCases, where: Fi
     absent = suite.cases.filter(~pl.col(NEW_ID).is_in(ids.implode()))
     for name, value in where:
         if column := find_column(name, absent.columns):
-            absent = absent.filter(matches_label(labels_of(absent[column]), value).fill_null(True))
+            absent = absent.filter(matches_label(to_labels(absent[column]), value).fill_null(True))
     if absent.is_empty():
         return kept
     absent = absent.with_columns(pl.lit(NEVER_RAN).alias(ERROR))
