@@ -5,6 +5,7 @@ a file. Kernels release the GIL and leave threading to their caller, as numba's 
 do not survive a fork or calls from two threads.
 """
 
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import wraps
@@ -18,14 +19,25 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
-# Kernels allocate nothing, so they can go without numba's reference counting (`_nrt`).
-_OPTIONS: dict[str, Any] = {
-    "nogil": True,
-    "error_model": "numpy",
-    "no_cfunc_wrapper": True,
-    "_nrt": False,
-}
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 _HELPER_OPTIONS: dict[str, Any] = {**_OPTIONS, "no_cpython_wrapper": True}
+
+
+class _Notice(event.Listener):
+    """Says once that a kernel was not in the cache, since compiling takes seconds."""
+
+    given = False
+
+    def on_start(self, started: Any) -> None:
+        if not self.given:
+            self.given = True
+            print("Compiling the statistics kernels; later runs skip this.", file=sys.stderr)
+
+    def on_end(self, ended: Any) -> None:
+        """Numba requires this hook."""
+
+
+_NOTICE = _Notice()
 
 
 def kernel(function: _Function) -> _Function:
@@ -39,7 +51,10 @@ def kernel(function: _Function) -> _Function:
     def call(*arguments: Any) -> Any:
         nonlocal compiled
         try:
-            return compiled(*arguments)
+            if compiled.overloads:
+                return compiled(*arguments)
+            with event.install_listener("numba:compile", _NOTICE):
+                return compiled(*arguments)
         except Exception:
             # A full disk or a damaged cache, which can raise anything. Kernels themselves never
             # raise, so nothing has run yet, and an error that is not the cache's comes again.
@@ -55,21 +70,3 @@ def kernel(function: _Function) -> _Function:
 def helper(function: _Function) -> _Function:
     """Compile a function that only kernels call. It is cached as part of them."""
     return cast(_Function, numba.njit(**_HELPER_OPTIONS)(function))
-
-
-class _FirstCompile(event.Listener):
-    def __init__(self, callback: Callable[[], None]) -> None:
-        self._pending = [callback]
-
-    def on_start(self, started: Any) -> None:
-        module = getattr(started.data["dispatcher"], "__module__", "")
-        if self._pending and module.startswith(__package__):
-            self._pending.pop()()
-
-    def on_end(self, ended: Any) -> None:
-        """Numba requires this hook."""
-
-
-def on_first_compile(callback: Callable[[], None]) -> None:
-    """Call back once, when one of these kernels is not found in the cache."""
-    event.register("numba:compile", _FirstCompile(callback))

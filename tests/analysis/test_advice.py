@@ -7,7 +7,7 @@ from clustergate.api.judging import _analyse
 from clustergate.decide.rules import judge
 from clustergate.intervals.methods import Estimator
 from clustergate.model.intervals import Request
-from clustergate.validation.pools import Pool
+from clustergate.validation.pools import ClusterPool
 
 RNG = np.random.default_rng(0)
 WORKED = np.repeat([1, 1, 1, 1, 1, 0] * 6, 3)
@@ -64,7 +64,10 @@ def test_suites_of_the_planned_size_settle_the_rule_about_four_times_in_five(nam
     assert advice.settles_as == state
     assert advice.total_clusters == advice.clusters + advice.more_clusters
 
-    pool, rng = Pool(_analyse(run, baseline, rules, {}).asked[0][1]), np.random.default_rng(1)
+    pool, rng = (
+        ClusterPool(_analyse(run, baseline, rules, {}).asked[0][1]),
+        np.random.default_rng(1),
+    )
     suites = (Estimator(pool.draw(rng, advice.total_clusters)) for _ in range(250))
     states = [judge(rules.rules[0], suite.interval(Request()).bounds).state for suite in suites]
     assert 0.7 <= states.count(state) / 250 <= 0.9

@@ -1,5 +1,7 @@
 """Tiers, assumptions, families and exit codes, through the Python functions."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
@@ -7,8 +9,7 @@ from scipy import stats
 from tests.suites import bounds, cases, policy, replicated, verdict
 
 import clustergate as cg
-from clustergate.analysis import measurement
-from clustergate.intervals import tails
+from clustergate.intervals import methods, tails
 
 GOOD = cases([1] * 120, 3)
 GAPPED = cases([1] * 102 + [None] * 18, 3)
@@ -189,7 +190,7 @@ def test_a_threshold_inside_the_resampling_noise_gets_more_resamples_and_then_st
 
 
 def test_a_method_off_the_validated_list_cannot_decide(monkeypatch):
-    monkeypatch.setattr(measurement, "VALIDATED_METHODS", frozenset())
+    monkeypatch.setattr(methods, "METHODS", [replace(m, validated=False) for m in methods.METHODS])
     result = cg.gate(GOOD, policy(FLOOR))
     assert verdict(result) == (REVIEW, "unsupported_dependence_structure")
     assert (result.metrics[0].estimate, result.metrics[0].lower) == (1, None)

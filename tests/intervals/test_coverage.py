@@ -17,7 +17,7 @@ def lower_bound_error(totals, sizes, truth):
     misses = 0
     for t, n in zip(totals * 1.0, sizes * 1.0, strict=True):
         estimator = Estimator(Sums(totals=t, sizes=n, clustered=True, value_range=(0, 1)))
-        misses += all(i.bounds.lower > truth for i in estimator.widening_intervals(Request()))
+        misses += all(i.bounds.lower > truth for i in estimator.fit.widening_intervals(Request()))
     return misses / len(totals)
 
 

@@ -138,7 +138,7 @@ def test_each_widening_interval_lies_inside_the_next(kinds, bounded):
     sample = Sums(totals=totals, sizes=sizes, clustered=True, value_range=UNIT if bounded else None)
     estimator = Estimator(sample)
     lower = upper = estimator.estimate
-    for interval in estimator.widening_intervals(Request()):
+    for interval in estimator.fit.widening_intervals(Request()):
         for low, high in (interval.narrowest, interval.bounds):
             assert low <= lower <= upper <= high
             lower, upper = low, high

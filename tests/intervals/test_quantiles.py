@@ -83,7 +83,7 @@ def test_a_difference_of_quantiles_widens_in_stages_and_ignores_row_order():
         list(
             Estimator(
                 Values(values=own[o], baseline=baseline[o], clusters=owners[o], quantile=0.5)
-            ).widening_intervals(Request())
+            ).fit.widening_intervals(Request())
         )
         for o in (slice(None), order)
     )

@@ -4,8 +4,7 @@ import pytest
 from tests.conftest import ROOT
 
 from clustergate.cli.app import invoke
-from clustergate.intervals.methods import Estimator
-from clustergate.intervals.validated import VALIDATED_METHODS
+from clustergate.intervals.methods import METHODS, Estimator
 from clustergate.model.intervals import Request
 from clustergate.validation import cells as cell_module
 from clustergate.validation.grid import simulated_populations
@@ -13,6 +12,7 @@ from clustergate.validation.pools import pool_of, seeded
 from clustergate.validation.public import public_populations
 from clustergate.validation.summary import summarize_methods
 
+VALIDATED_METHODS = {method.id for method in METHODS if method.validated}
 CONTROLS = {"t_interval", "bootstrap_alone"}
 POPULATIONS = {population.title: population for population in simulated_populations()}
 

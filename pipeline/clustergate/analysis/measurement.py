@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clustergate.intervals.methods import Estimator, method_for
-from clustergate.intervals.validated import VALIDATED_METHODS
+from clustergate.intervals.methods import Estimator
 from clustergate.model.evidence import Evidence, MissingTreatment
 from clustergate.model.formatting import format_threshold
 from clustergate.model.intervals import Bounds, Interval, Method, Request
@@ -85,8 +84,8 @@ class Measurement:
             return None, self._obstacle
         if self.metric.kind == "roc_auc" and self.selection.by_cluster and self.clustered:
             return None, "ROC-AUC is validated only under `weighting: case`"
-        method = method_for(self.estimator(None, treatment.max_change).sample)
-        if method.id not in VALIDATED_METHODS:
+        method = self.estimator(None, treatment.max_change).method
+        if not method.validated:
             return None, f"{method.id} has not passed the validation grid"
         return method, None
 

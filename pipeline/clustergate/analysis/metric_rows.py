@@ -9,7 +9,7 @@ import numpy as np
 from clustergate.analysis.analysis import Analysis, Subject
 from clustergate.analysis.measurement import Measurement
 from clustergate.intervals.methods import Estimator
-from clustergate.intervals.quantiles import quantile_of
+from clustergate.intervals.methods.quantile import quantile_of
 from clustergate.model.errors import quoted
 from clustergate.model.evidence import Metric
 from clustergate.model.names import fold

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from clustergate.decide.findings import Finding
-from clustergate.model.formatting import counted, format_interval, format_threshold
+from clustergate.model.formatting import counted, format_threshold
 from clustergate.model.policy import Policy
 
 
@@ -35,12 +35,4 @@ def assumptions(finding: Finding, policy: Policy) -> Iterator[str]:
     if rule.max_group_change is not None:
         change = format_threshold(rule.max_group_change, kind, difference=True)
         yield f"max_group_change: no {unit}'s mean moves by more than {change}."
-    if interval.assumed_range:
-        ends = format_interval(*interval.assumed_range, kind, difference=bool(rule.kind))
-        yield (
-            f"assumed_range: an unseen {unit} changes within {ends}, which lets an average one "
-            "change fivefold. Declare max_group_change or a range to replace this assumption."
-            if rule.kind
-            else f"assumed_range: an unseen {unit}'s mean lies within {ends}. "
-            "Declare the metric's range to replace this assumption."
-        )
+    yield from interval.claims

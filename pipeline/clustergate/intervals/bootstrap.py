@@ -1,13 +1,13 @@
 """The studentized cluster bootstrap: T* = (θ* − θ) / se* over resamples of whole clusters."""
 
-from typing import NamedTuple
+from collections.abc import Callable
 
 import numpy as np
 
 from clustergate.host.threads import map_threaded
 from clustergate.intervals.ratio import Ratio
-from clustergate.intervals.tails import Tail, resample_count, tail_rank, upper_tail
-from clustergate.model.intervals import Request
+from clustergate.intervals.tails import resample_count, resampled_interval, tail_rank, upper_tail
+from clustergate.model.intervals import Bounds, Interval, Request
 from clustergate.model.samples import Floats
 from clustergate_kernels.resampling import Strata, resample_sums, stratify
 
@@ -19,23 +19,21 @@ _RESAMPLES_PER_TASK = (128, 16_384)
 _ZERO_SQUARES = 1e-12
 
 
-class Distances(NamedTuple):
-    """How far below and above θ the bootstrap's bounds lie. Either may be infinite."""
-
-    below: Tail
-    above: Tail
-    resamples: int
-    cost: int
-
-
-def bootstrap_distances(ratio: Ratio, standard_error: float, request: Request) -> Distances:
+def bootstrap_interval(
+    ratio: Ratio,
+    standard_error: float,
+    request: Request,
+    to_bounds: Callable[[float, float], Bounds],
+) -> Interval:
+    """`to_bounds` takes how far below and above θ the bootstrap reaches. Either may be infinite."""
     resamples = resample_count(request)
     if len(ratio.counts) <= _FEW_KINDS:
         resamples = max(resamples, _RESAMPLES_FOR_FEW_KINDS)
     strata = stratify(ratio.residuals, ratio.sizes, ratio.counts)
     scaled = standard_error * studentized_resamples(strata, resamples, request.seed)
     rank = tail_rank(resamples, request.alpha)
-    return Distances(upper_tail(scaled, rank), upper_tail(-scaled, rank), resamples, strata.cost)
+    below, above = upper_tail(scaled, rank), upper_tail(-scaled, rank)
+    return resampled_interval(below, above, to_bounds, resamples, strata.cost)
 
 
 def studentized_resamples(strata: Strata, resamples: int, seed: int) -> Floats:

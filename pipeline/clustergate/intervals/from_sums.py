@@ -56,7 +56,7 @@ def cluster_interval(
         raise InputError(f"sizes[{sizes.argmin()}] is not above zero. Leave out empty clusters.")
 
     estimator = Estimator(Sums(totals=totals, sizes=sizes, clustered=True, value_range=(low, high)))
-    means = estimator.ratio.totals / estimator.ratio.sizes
+    means = totals / sizes
     slack = 1e-9 * (high - low)
     if means.min() < low - slack or means.max() > high + slack:
         raise InputError(

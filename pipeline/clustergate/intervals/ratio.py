@@ -1,20 +1,13 @@
 """The one statistic: θ = Σt / Σn over G clusters, and its standard error."""
 
 import math
-import sys
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from clustergate.model.samples import Floats
-from clustergate_kernels.compiling import on_first_compile
 from clustergate_kernels.tally import tally
-
-# Every method comes through this module before it calls a kernel.
-on_first_compile(
-    lambda: print("Compiling the statistics kernels; later runs skip this.", file=sys.stderr)
-)
 
 _ROUNDING = 1e-14
 

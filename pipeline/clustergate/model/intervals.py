@@ -1,7 +1,7 @@
 """What is asked of an interval method, and what it answers."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import NamedTuple
 
 LEAST_RESAMPLES = 9_999
@@ -42,8 +42,8 @@ class Interval:
     resamples: int = 0
     # Whether ten times the resamples would still finish in reasonable time.
     refinable: bool = False
-    # The range that an open metric's unseen clusters were assumed to keep to.
-    assumed_range: Bounds | None = None
+    # What the method takes as given, each as `code: sentence`.
+    claims: tuple[str, ...] = ()
 
     @classmethod
     def exact(cls, bounds: Bounds) -> "Interval":
@@ -55,7 +55,10 @@ class Method:
     """A way to compute an interval. Its id changes whenever its results could."""
 
     id: str
-    approximate: bool
+    _: KW_ONLY
+    approximate: bool = True
+    # Whether it passed the grid, and so may decide. A test holds this against the grid's results.
+    validated: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

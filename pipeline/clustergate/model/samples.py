@@ -49,6 +49,8 @@ class Values:
     largest_size: float | None = None
     # The lowest possible score.
     floor: float = -math.inf
+    statistic: str = "quantile"
+    value_range: None = None
 
     @property
     def clustered(self) -> bool:

@@ -9,12 +9,13 @@ from statistics import median
 import numpy as np
 from scipy.special import stdtrit
 
-from clustergate.intervals.bootstrap import bootstrap_distances
-from clustergate.intervals.methods import Estimator, method_for
+from clustergate.intervals.bootstrap import bootstrap_interval
+from clustergate.intervals.methods import Estimator
+from clustergate.intervals.methods.mean import Mean
 from clustergate.model.intervals import Bounds, Request
 from clustergate.model.samples import Sums
 from clustergate.validation.grid import Control, Population, Role
-from clustergate.validation.pools import Pool, pool_of, seeded
+from clustergate.validation.pools import ClusterPool, pool_of, seeded
 
 _REQUEST = Request()
 # Widths need whole intervals, which cost far more than knowing whether one covers the truth.
@@ -25,7 +26,7 @@ _ROUNDING = 1e-12
 
 
 @dataclass(frozen=True, kw_only=True)
-class Cell:
+class CellResult:
     method: str
     role: Role
     population: str
@@ -41,12 +42,12 @@ class Cell:
     relative_width: float | None
 
 
-def run_cells(population: Population, suites: int, public_data: Path | None) -> list[Cell]:
+def run_cells(population: Population, suites: int, public_data: Path | None) -> list[CellResult]:
     pool = pool_of(population, None if population.outcome else public_data)
     return [_run_cell(population, pool, count, suites) for count in population.cluster_counts]
 
 
-def _run_cell(population: Population, pool: Pool, clusters: int, suites: int) -> Cell:
+def _run_cell(population: Population, pool: ClusterPool, clusters: int, suites: int) -> CellResult:
     rng = seeded(population.name, population.sizes, clusters)
     least, most = (pool.truth + sign * _ROUNDING * abs(pool.truth) for sign in (-1, 1))
     lower_misses = upper_misses = 0
@@ -73,8 +74,8 @@ def _run_cell(population: Population, pool: Pool, clusters: int, suites: int) ->
     spread = float(np.ptp(np.quantile(estimates or [0], (0.025, 0.975))))
     reference = median(t_widths or [0]) if isinstance(pool.whole, Sums) else spread
     structure = "paired" if pool.whole.paired else "single"
-    return Cell(
-        method=population.control or method_for(pool.whole).id,
+    return CellResult(
+        method=population.control or Estimator(pool.whole).method.id,
         role=population.role,
         population=population.title,
         structure=f"{structure}, replicated" if pool.replicated else structure,
@@ -88,17 +89,19 @@ def _run_cell(population: Population, pool: Pool, clusters: int, suites: int) ->
 
 
 def _t_distance(estimator: Estimator) -> float:
-    if not (error := estimator.standard_error):
+    if not (isinstance(fit := estimator.fit, Mean) and fit.standard_error):
         return 0.0
-    return error * float(stdtrit(estimator.ratio.clusters - 1, 1 - _REQUEST.alpha))
+    return fit.standard_error * float(stdtrit(fit.ratio.clusters - 1, 1 - _REQUEST.alpha))
 
 
 def _widening_bounds(estimator: Estimator, control: Control | None) -> Iterator[Bounds]:
+    def around(below: float, above: float) -> Bounds:
+        return Bounds(fit.estimate - below, fit.estimate + above)
+
+    fit = estimator.fit
     if control is None:
-        yield from (interval.bounds for interval in estimator.widening_intervals(_REQUEST))
-        return
-    below = above = _t_distance(estimator)
-    if control == "bootstrap_alone" and estimator.standard_error:
-        distances = bootstrap_distances(estimator.ratio, estimator.standard_error, _REQUEST)
-        below, above = distances.below.value, distances.above.value
-    yield Bounds(estimator.estimate - below, estimator.estimate + above)
+        yield from (interval.bounds for interval in fit.widening_intervals(_REQUEST))
+    elif control == "bootstrap_alone" and isinstance(fit, Mean) and fit.standard_error:
+        yield bootstrap_interval(fit.ratio, fit.standard_error, _REQUEST, around).bounds
+    else:
+        yield around(*[_t_distance(estimator)] * 2)

@@ -30,7 +30,7 @@ def seeded(*words: object) -> np.random.Generator:
     return np.random.default_rng(list(hashlib.sha256(repr(words).encode()).digest()))
 
 
-class Pool:
+class ClusterPool:
     """The observed clusters of a measurement."""
 
     def __init__(self, measurement: Measurement, max_change: float | None = None) -> None:
@@ -63,7 +63,7 @@ class Pool:
         return sample_of(replace(self._selection, own=own, baseline=other, clusters=clusters))
 
 
-def pool_of(population: Population, public_data: Path | None) -> Pool:
+def pool_of(population: Population, public_data: Path | None) -> ClusterPool:
     """Read, reduced and estimated by the same code as a user's results."""
     runs = public_runs(population, public_data) if public_data else _simulate(population)
     metric: dict[str, Any] = {"id": _METRIC, **population.metric}
@@ -78,7 +78,7 @@ def pool_of(population: Population, public_data: Path | None) -> Pool:
     subject: Subject = "difference" if analysis.paired else "own"
     measurement = analysis.measurement(analysis.catalog.metric(_METRIC), GLOBAL, subject)
     limited = population.declares == "max_group_change"
-    return Pool(measurement, measurement.largest_change if limited else None)
+    return ClusterPool(measurement, measurement.largest_change if limited else None)
 
 
 def _simulate(population: Population) -> list[Run]:

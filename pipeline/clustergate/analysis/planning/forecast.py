@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from clustergate.decide.rules import passing_range
-from clustergate.intervals import means
 from clustergate.intervals.methods import Estimator
+from clustergate.intervals.methods.mean import Mean
 from clustergate.intervals.ratio import Ratio
 from clustergate.model.intervals import Request
 from clustergate.model.policy import Rule
-from clustergate.model.samples import Floats, Sums
+from clustergate.model.samples import Floats
 from clustergate.model.states import State
 
 POWER = 0.8
@@ -62,24 +62,21 @@ def clusters_to_settle(
     return _search(rule, lower, upper, clusters)
 
 
-def _rescalable(estimator: Estimator) -> Sums | None:
-    sample = estimator.sample
-    return (
-        sample if isinstance(sample, Sums) and len(estimator.ratio.counts) <= _MANY_KINDS else None
-    )
+def _rescalable(estimator: Estimator) -> Mean | None:
+    fit = estimator.fit
+    return fit if isinstance(fit, Mean) and len(fit.ratio.counts) <= _MANY_KINDS else None
 
 
 def _forecast(estimator: Estimator, request: Request, side: int) -> _Forecast:
     """`side` is 0 for the lower bound and 1 for the upper."""
-    if (sample := _rescalable(estimator)) is None:
+    if (fit := _rescalable(estimator)) is None:
         return _by_normal_law(estimator, request, side)
 
-    ratio, directions = estimator.ratio, _directions(estimator.ratio, means.stretch(sample))
+    directions = _directions(fit.ratio, fit.stretch)
 
     def guarded(growth: float, tilt: Floats | float) -> float:
-        return next(means.widening_intervals(sample, _mix(ratio, growth, tilt), request)).bounds[
-            side
-        ]
+        mixed = type(fit)(fit.sample, _mix(fit.ratio, growth, tilt))
+        return next(mixed.widening_intervals(request)).bounds[side]
 
     def spread(growth: float) -> Spread:
         moves = (guarded(growth, way / 2) - guarded(growth, -way / 2) for way in directions)
@@ -112,13 +109,13 @@ def _widened(
     forecast: _Forecast, estimator: Estimator, request: Request, side: int, growth: float
 ) -> _Forecast:
     """Move a forecast out by what the bootstrap adds in the unlucky suite that must just settle."""
-    if (sample := _rescalable(estimator)) is None or not estimator.standard_error:
+    if (fit := _rescalable(estimator)) is None or not estimator.standard_error:
         return forecast
-    unlucky = (2 * side - 1) * _NORMAL.inv_cdf(POWER) * _directions(estimator.ratio, 1.0)[0]
-    mix = _mix(estimator.ratio, growth, unlucky)
+    unlucky = (2 * side - 1) * _NORMAL.inv_cdf(POWER) * _directions(fit.ratio, 1.0)[0]
+    mix = _mix(fit.ratio, growth, unlucky)
     counts = np.diff(np.rint(np.cumsum(mix.counts)), prepend=0)
     whole = Ratio(mix.totals[counts > 0], mix.sizes[counts > 0], counts[counts > 0])
-    stages = [i.bounds[side] for i in means.widening_intervals(sample, whole, request)]
+    stages = [i.bounds[side] for i in type(fit)(fit.sample, whole).widening_intervals(request)]
     added = stages[-1] - stages[0]
 
     def widened(larger: float) -> Spread:
@@ -133,7 +130,7 @@ def _by_normal_law(estimator: Estimator, request: Request, side: int) -> _Foreca
     estimate, z = estimator.estimate, -_NORMAL.inv_cdf(request.alpha)
     if estimator.standard_error is not None:
         plain = z * estimator.standard_error
-        whole = abs(next(estimator.widening_intervals(request)).bounds[side] - estimate)
+        whole = abs(next(estimator.fit.widening_intervals(request)).bounds[side] - estimate)
     else:
         unguarded = Estimator(replace(estimator.sample, largest_size=1e-9)).interval(request).bounds
         plain = (unguarded.upper - unguarded.lower) / 2

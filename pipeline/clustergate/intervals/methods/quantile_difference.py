@@ -13,6 +13,8 @@ import numpy as np
 
 from clustergate.host.threads import map_threaded
 from clustergate.intervals.guard import imagined_size
+from clustergate.intervals.methods.method import IntervalMethod
+from clustergate.intervals.methods.quantile import Quantile
 from clustergate.intervals.tails import resample_count, resampled_interval, tail_rank, upper_tail
 from clustergate.model.intervals import Bounds, Interval, Request
 from clustergate.model.samples import Floats, Integers, Values
@@ -36,38 +38,39 @@ class _Window(NamedTuple):
     imagined: float
 
 
-def widening_intervals(sample: Values, baseline: Floats, request: Request) -> Iterator[Interval]:
-    """The same order statistic of ever more resamples, which can only move outwards."""
-    resampler = _Resampler(sample, baseline)
-    resamples = resample_count(request)
-    rank = tail_rank(resamples, request.alpha)
-    per_task = min(max(_WEIGHTS_PER_TASK // resampler.units, 1), _MOST_RESAMPLES_PER_TASK)
-    starts = range(0, resamples, per_task)
+class QuantileDifference(Quantile):
+    def widening_intervals(self, request: Request) -> Iterator[Interval]:
+        """The same order statistic of ever more resamples, which can only move outwards."""
+        resampler = _Resampler(self.sample)
+        resamples = resample_count(request)
+        rank = tail_rank(resamples, request.alpha)
+        per_task = min(max(_WEIGHTS_PER_TASK // resampler.units, 1), _MOST_RESAMPLES_PER_TASK)
+        starts = range(0, resamples, per_task)
 
-    def task(first: int) -> Floats:
-        generator = np.random.Generator(np.random.SFC64([request.seed % 2**64, first]))
-        return resampler.differences(generator, min(per_task, resamples - first))
+        def task(first: int) -> Floats:
+            generator = np.random.Generator(np.random.SFC64([request.seed % 2**64, first]))
+            return resampler.differences(generator, min(per_task, resamples - first))
 
-    parts: list[Floats] = []
-    while len(parts) < len(starts):
-        goal = max(2 * len(parts), math.ceil(2.5 * rank / per_task))
-        parts += map_threaded(task, starts[len(parts) : goal])
-        lows, highs = np.concatenate(parts, axis=1)
-        yield resampled_interval(
-            upper_tail(-lows, rank),
-            upper_tail(highs, rank),
-            lambda below, above: Bounds(-below + 0.0, above),
-            len(lows),
-            _WEIGHT_COST * resampler.units,
-        )
+        parts: list[Floats] = []
+        while len(parts) < len(starts):
+            goal = max(2 * len(parts), math.ceil(2.5 * rank / per_task))
+            parts += map_threaded(task, starts[len(parts) : goal])
+            lows, highs = np.concatenate(parts, axis=1)
+            yield resampled_interval(
+                upper_tail(-lows, rank),
+                upper_tail(highs, rank),
+                lambda below, above: Bounds(-below + 0.0, above),
+                len(lows),
+                _WEIGHT_COST * resampler.units,
+            )
 
 
 class _Resampler:
     """Clusters with no call in either window differ only in their counts, so equal ones merge
     into one unit with a Gamma weight. The work then grows as √N rather than N."""
 
-    def __init__(self, sample: Values, baseline: Floats) -> None:
-        if sample.clusters is None:
+    def __init__(self, sample: Values) -> None:
+        if sample.clusters is None and (baseline := sample.baseline) is not None:
             clusters = np.empty(len(baseline), np.int64)
             clusters[np.lexsort((baseline, sample.values))] = np.arange(len(baseline))
             sample = replace(sample, clusters=clusters)
@@ -143,3 +146,10 @@ def _quantiles(
     low = window.values[np.minimum(ranks[:, 0], len(window.values) - 1)]
     low[targets[:, 0] <= 0] = sample.floor
     return low, np.append(window.values, np.inf)[ranks[:, 1]]
+
+
+METHODS = (
+    IntervalMethod(
+        "quantile_difference/1", QuantileDifference, "quantile", paired=True, validated=True
+    ),
+)

@@ -2,12 +2,15 @@
 
 import math
 from bisect import bisect_left
+from collections.abc import Iterator
+from functools import cached_property, partial
 
 import numpy as np
 
 from clustergate.intervals.guard import Guard
+from clustergate.intervals.methods.method import IntervalMethod
 from clustergate.intervals.ratio import Ratio
-from clustergate.model.intervals import Bounds
+from clustergate.model.intervals import Bounds, Interval, Request
 from clustergate.model.samples import Floats, Integers, Values
 
 # Keeps 0.07 × 100 = 7.000000000000001 from rounding up to rank 8.
@@ -25,22 +28,31 @@ def quantile_of(values: Floats, sample: Values, clusters: Integers | None = None
     return float(values[order[np.searchsorted(running, sample.quantile * running[-1] * _ROUNDING)]])
 
 
-def quantile_bounds(sample: Values, alpha: float) -> Bounds:
-    shares = _Shares(sample)
-    ranks = range(len(shares.values))
-    q = sample.quantile
+class Quantile:
+    standard_error, claims = None, ()
 
-    def could_reach(count: int) -> bool:
-        return shares.guard(count).chance_beyond(q, end=1.0) >= alpha
+    def __init__(self, sample: Values) -> None:
+        self.sample = sample
 
-    def must_reach(count: int) -> bool:
-        return shares.guard(count).chance_beyond(q, end=0.0) <= alpha
+    @cached_property
+    def estimate(self) -> float:
+        own, *baseline = (quantile_of(run, self.sample, owners) for run, owners in self.sample.runs)
+        # Two time-outs show no difference, where ∞ − ∞ would be NaN.
+        return 0.0 if [own] == baseline else own - sum(baseline)
 
-    lower = -math.inf
-    if not could_reach(0):
-        lower = shares.values[bisect_left(ranks, True, key=lambda r: could_reach(shares.upto(r)))]
-    upper = bisect_left(ranks, True, key=lambda rank: must_reach(shares.upto(rank)))
-    return Bounds(float(lower), float(shares.values[upper]) if upper < len(ranks) else math.inf)
+    def widening_intervals(self, request: Request) -> Iterator[Interval]:
+        shares, q = _Shares(self.sample), self.sample.quantile
+        ends = np.concatenate([[-math.inf], shares.values, [math.inf]])
+
+        def could_reach(rank: int) -> bool:
+            return shares.guard(rank).chance_beyond(q, end=1.0) >= request.alpha
+
+        def must_reach(rank: int) -> bool:
+            return shares.guard(rank).chance_beyond(q, end=0.0) <= request.alpha
+
+        ranks = range(len(shares.values) + 1)
+        lower, upper = (bisect_left(ranks, True, key=key) for key in (could_reach, must_reach))
+        yield Interval.exact(Bounds(float(ends[lower]), float(ends[upper])))
 
 
 class _Shares:
@@ -58,12 +70,9 @@ class _Shares:
         self._below = np.zeros(len(self._sizes))
         self._counted = 0
 
-    def upto(self, rank: int) -> int:
-        """How many values are at most the one at `rank`."""
-        return int(self.values.searchsorted(self.values[rank], "right"))
-
-    def guard(self, count: int) -> Guard:
-        """The guard on the share of cases that are among the `count` lowest."""
+    def guard(self, rank: int) -> Guard:
+        """The guard on the share of calls up to the `rank`-th lowest, with its ties."""
+        count = rank and int(self.values.searchsorted(self.values[rank - 1], "right"))
         if self._owners is None:
             counts = np.array([len(self.values) - count, count], np.float64)
             return Guard(
@@ -76,3 +85,10 @@ class _Shares:
         if self._sample.by_cluster:
             return Guard(Ratio.of(self._below / self._sizes, np.ones(len(self._sizes))))
         return Guard(Ratio.of(self._below, self._sizes), self._sample.largest_size)
+
+
+_quantile = partial(IntervalMethod, fit=Quantile, statistic="quantile")
+METHODS = (
+    _quantile("independent_quantile/1", clustered=False, approximate=False, validated=True),
+    _quantile("clustered_quantile/1", clustered=True, validated=True),
+)

@@ -1,0 +1,32 @@
+"""The registry of interval methods, and the way in to them."""
+
+from dataclasses import replace
+
+from clustergate.intervals.methods import mean, open_mean, quantile, quantile_difference, roc_auc
+from clustergate.intervals.methods.method import Fit
+from clustergate.model.intervals import Interval, Request
+from clustergate.model.samples import Sample
+
+_FILES = (mean, open_mean, quantile, quantile_difference, roc_auc)
+METHODS = tuple(method for file in _FILES for method in file.METHODS)
+
+
+class Estimator:
+    """One sample and the method that applies to it. Its figures need at least one case."""
+
+    def __init__(self, sample: Sample) -> None:
+        self.sample = sample
+        self.method = next(method for method in METHODS if method.applies_to(sample))
+        self.fit: Fit = self.method.fit(sample)
+
+    @property
+    def estimate(self) -> float:
+        return self.fit.estimate
+
+    @property
+    def standard_error(self) -> float | None:
+        return self.fit.standard_error
+
+    def interval(self, request: Request) -> Interval:
+        *_, widest = self.fit.widening_intervals(request)
+        return replace(widest, claims=self.fit.claims)
