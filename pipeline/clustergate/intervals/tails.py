@@ -11,7 +11,7 @@ from clustergate.model.samples import Floats
 
 _RESAMPLES_IN_A_TAIL = 100
 # Resampling noise moves an order statistic further than this many deviations once in 1,000 tries.
-_NOISE_DEVIATIONS = 3.1
+NOISE_DEVIATIONS = 3.1
 _MOST_RESAMPLES = 2_000_000
 _MOST_DRAWS = 2e11
 
@@ -29,6 +29,11 @@ def resample_count(request: Request) -> int:
     return max(request.resamples, for_tails)
 
 
+def affordable(resamples: int, cost: int) -> bool:
+    """Whether this many resamples, of `cost` single draws each, finish in reasonable time."""
+    return resamples <= min(_MOST_RESAMPLES, _MOST_DRAWS / cost)
+
+
 def tail_rank(resamples: int, alpha: float) -> int:
     # The allowance keeps 10,000 × 0.04999… from rounding down to 499.
     return int((resamples + 1) * alpha + 1e-9)
@@ -36,7 +41,7 @@ def tail_rank(resamples: int, alpha: float) -> int:
 
 def upper_tail(draws: Floats, rank: int) -> Tail:
     """The `rank`-th largest draw. A rank before the first is infinite."""
-    noise = math.ceil(_NOISE_DEVIATIONS * math.sqrt(rank + 1))
+    noise = math.ceil(NOISE_DEVIATIONS * math.sqrt(rank + 1))
     first = max(len(draws) - rank - noise, 0)
     top = np.sort(np.partition(draws, first)[first:])
     value, furthest = (float(top[-k]) if k > 0 else math.inf for k in (rank, rank - noise))
@@ -57,5 +62,5 @@ def resampled_interval(
         narrowest=narrowest,
         widest=widest,
         resamples=resamples,
-        refinable=10 * resamples <= min(_MOST_RESAMPLES, _MOST_DRAWS / cost),
+        refinable=affordable(10 * resamples, cost),
     )

@@ -50,6 +50,15 @@ class Interval:
         return cls(bounds=bounds, narrowest=bounds, widest=bounds)
 
 
+class PValue(NamedTuple):
+    value: float
+    # Where the noise of random draws could have put it. Both equal `value` when it is exact.
+    least: float
+    most: float
+    # 0 when nothing was drawn.
+    draws: int
+
+
 @dataclass(frozen=True)
 class Method:
     """A way to compute an interval. Its id changes whenever its results could."""
