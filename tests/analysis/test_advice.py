@@ -3,6 +3,7 @@ import pytest
 from tests.suites import cases, policy
 
 import clustergate as cg
+from clustergate.analysis.request import CheckedRequest
 from clustergate.api.judging import _analyse
 from clustergate.decide.rules import judge
 from clustergate.intervals.methods import Estimator
@@ -65,7 +66,9 @@ def test_suites_of_the_planned_size_settle_the_rule_about_four_times_in_five(nam
     assert advice.total_clusters == advice.clusters + advice.more_clusters
 
     pool, rng = (
-        ClusterPool(_analyse(run, baseline, rules, {}).asked[0][1]),
+        ClusterPool(
+            _analyse(run, baseline, CheckedRequest.of(rules, {}, baseline is not None)).asked[0][1]
+        ),
         np.random.default_rng(1),
     )
     suites = (Estimator(pool.draw(rng, advice.total_clusters)) for _ in range(250))

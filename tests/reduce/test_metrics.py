@@ -2,6 +2,7 @@
 
 import math
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import polars as pl
@@ -12,9 +13,10 @@ from sklearn.metrics import roc_auc_score
 from tests.suites import bounds, cases, policy, replicated, verdict
 
 import clustergate as cg
+from clustergate.metrics.exact_sums import sum_by
 from clustergate.model.cases import Run
 from clustergate.model.declarations import MetricSpec
-from clustergate.reduce.grouping import number_labels, sum_by
+from clustergate.reduce.grouping import number_labels
 
 AUC = {"id": "auc", "type": "roc_auc", "source": "score", "label": "label"}
 
@@ -33,13 +35,15 @@ def test_group_sums_are_exact_in_any_order(rows):
     forwards, backwards = sum_by(groups, values), sum_by(groups[::-1], values[::-1])
     assert np.array_equal(forwards, backwards)
     expected = [math.fsum(values[groups == group]) for group in sorted(set(groups))]
-    assert forwards.totals == pytest.approx(expected, rel=1e-15, abs=1e-18)
+    assert forwards == pytest.approx(expected, rel=1e-15, abs=1e-18)
 
 
 @given(st.lists(st.text(max_size=2), min_size=1, max_size=30), st.booleans())
-def test_labels_are_numbered_in_sorted_order(labels, ordered):
+@pytest.mark.parametrize("worth_hashing", [0, 100])
+def test_labels_are_numbered_in_sorted_order(worth_hashing, labels, ordered):
     labels = sorted(labels) if ordered else labels
-    numbers, names = number_labels(pl.Series(labels))
+    with mock.patch("clustergate.reduce.grouping._WORTH_HASHING", worth_hashing):
+        numbers, names = number_labels(pl.Series(labels))
     assert names.to_list() == sorted(set(labels))
     assert names.gather(numbers).to_list() == labels
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+from clustergate.metrics import Metric
 from clustergate.model.declarations import Direction
 from clustergate.model.errors import quoted
-from clustergate.model.evidence import Metric
 from clustergate.model.name_hints import suggests_lower_is_better
 from clustergate.model.policy import Rule
 
@@ -44,6 +44,6 @@ def overall(metric: Metric, declared: Direction | None, rules: Sequence[Rule]) -
 
 
 def _named_as_harm(metric: Metric) -> bool:
-    """A score that predicts a harm, as for a ROC-AUC, is no harm itself."""
-    names = (metric.id, *metric.columns)
-    return not metric.label and any(map(suggests_lower_is_better, names))
+    """A score that predicts a harm is no harm itself."""
+    names = (metric.id, metric.source())
+    return metric.kind.reads_scores and any(map(suggests_lower_is_better, names))

@@ -72,8 +72,8 @@ def check_independence(analysis: Analysis, decisions: Sequence[Decision]) -> tup
 def _repeating_columns(analysis: Analysis) -> Iterator[tuple[str, Integers, bool]]:
     """Each with its clusters, and whether their order means something, as a rating's does."""
     side = analysis.suite.sides[0]
-    judged = (name for _, m in analysis.asked for name in (*m.metric.columns, m.metric.label or ""))
-    sliced = (*analysis.slicings, *analysis.options.slices, *side.run.slices)
+    judged = (name for _, m in analysis.asked for name in m.metric.spec.may_read)
+    sliced = (*analysis.reduction.slicings, *analysis.options.slices, *side.run.slices)
     declared = analysis.catalog.declared_names()
     known = {fold(name).removeprefix("metadata.") for name in (*judged, *sliced, *declared)}
     for column in side.run.cases:
@@ -118,8 +118,8 @@ def _undoes(
     is_ordered: bool = False,
 ) -> bool:
     assert analysis.policy is not None
-    selection = measurement.selection
-    groups, scores = clusters[selection.cases][selection.observed], selection.observed_values
+    cases = measurement.selection.cases
+    groups, scores = clusters[cases.positions[cases.observed]], cases.values[cases.observed]
     order = np.lexsort((scores, groups))  # So that the rows' order cannot change a shuffle.
     groups, residuals = groups[order], scores[order] - scores.mean()
     totals = np.bincount(groups, residuals)

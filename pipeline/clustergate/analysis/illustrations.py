@@ -6,7 +6,7 @@ from clustergate.analysis.analysis import Analysis
 from clustergate.analysis.measurement import Measurement
 from clustergate.analysis.metric_rows import main_subject
 from clustergate.decide.rules import judge
-from clustergate.model.evidence import Metric
+from clustergate.metrics import Metric
 from clustergate.model.intervals import Request
 from clustergate.model.policy import Rule
 from clustergate.model.results import Illustration

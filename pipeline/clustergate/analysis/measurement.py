@@ -1,23 +1,25 @@
 """One metric in one scope: compiles what a rule asks into samples, and samples into intervals."""
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from clustergate.decide.evidence import Evidence, MissingTreatment
 from clustergate.intervals.methods import Estimator
-from clustergate.model.evidence import Evidence, MissingTreatment
+from clustergate.metrics import Metric
+from clustergate.metrics.kind import Pooled
+from clustergate.metrics.reduced import Fill
+from clustergate.model.counts import Counts
 from clustergate.model.formatting import format_threshold
 from clustergate.model.intervals import Bounds, Interval, Method, Request
 from clustergate.model.policy import Rule
 from clustergate.model.samples import Integers, Sums
 from clustergate.model.scopes import Scope
-from clustergate.reduce.samples import Fill, sample_of
-from clustergate.reduce.scores import Timeouts
-from clustergate.reduce.selection import Selection
+from clustergate.reduce.reduction import Reduction, Subject
+from clustergate.reduce.rows import Timeouts
 
 # A change that equals its limit may exceed it by rounding.
 _ROUNDING = 1 + 1e-9
@@ -33,35 +35,41 @@ class Treatment(NamedTuple):
 class Measurement:
     def __init__(
         self,
-        select: Callable[[Timeouts], Selection],
+        reduction: Reduction,
+        metric: Metric,
         scope: Scope,
-        obstacle: str | None,
-        violations: tuple[str, ...],
+        subject: Subject,
+        violations: tuple[str, ...] = (),
     ) -> None:
-        self._select, self.scope = select, scope
-        self.selection = selection = select("missing")
-        self.metric, self.counts = selection.metric, selection.counts
-        self.clustered = selection.clusters is not None
-        self._obstacle, self._violations = obstacle, violations
+        self.metric, self.scope, self.subject = metric, scope, subject
+        self._reduction, self._violations = reduction, violations
+        self.selection = reduction.select(metric, scope, subject, "missing")
         self._estimators: dict[tuple[Fill, float | None, Timeouts], Estimator] = {}
         self._intervals: dict[tuple[Treatment, Request], Interval | None] = {}
 
+    @property
+    def counts(self) -> Counts:
+        return self.selection.counts
+
+    @property
+    def clustered(self) -> bool:
+        return self.estimator().sample.clustered
+
     def regrouped(self, clusters: Integers | None) -> "Measurement":
         """The same cases, had these been the suite's clusters."""
-
-        def select(timeouts: Timeouts) -> Selection:
-            found = self._select(timeouts).as_independent()
-            return found if clusters is None else replace(found, clusters=clusters[found.cases])
-
-        return Measurement(select, self.scope, None, ())
+        return Measurement(
+            self._reduction.regrouped(clusters), self.metric, self.scope, self.subject
+        )
 
     def estimator(
         self, fill: Fill = None, max_change: float | None = None, timeouts: Timeouts = "limit"
     ) -> Estimator:
         key = fill, max_change, timeouts if self.counts.timeouts else "missing"
         if key not in self._estimators:
-            selection = self._select(timeouts) if self.counts.timeouts else self.selection
-            self._estimators[key] = Estimator(sample_of(selection, fill, max_change))
+            selection = self.selection
+            if self.counts.timeouts:
+                selection = self._reduction.select(self.metric, self.scope, self.subject, timeouts)
+            self._estimators[key] = Estimator(selection.sample(fill, max_change))
         return self._estimators[key]
 
     def bound_estimators(self, treatment: Treatment) -> tuple[Estimator, Estimator]:
@@ -80,14 +88,15 @@ class Measurement:
 
     def method(self, treatment: Treatment) -> tuple[Method | None, str | None]:
         """The validated method that fits, or why there is none."""
-        if self._obstacle:
-            return None, self._obstacle
-        if self.metric.kind == "roc_auc" and self.selection.by_cluster and self.clustered:
-            return None, "ROC-AUC is validated only under `weighting: case`"
+        by_cluster = self.selection.design.by_cluster
+        if obstacle := self._reduction.suite.obstacle or self.metric.kind.obstacle(by_cluster):
+            return None, obstacle
         method = self.estimator(None, treatment.max_change).method
-        if not method.validated:
-            return None, f"{method.id} has not passed the validation grid"
-        return method, None
+        return (
+            (method, None)
+            if method.validated
+            else (None, f"{method.id} has not passed the validation grid")
+        )
 
     def treatment(self, rule: Rule | None) -> Treatment:
         return Treatment(self._missing(rule) == "worst_case", self._max_change(rule))
@@ -108,7 +117,7 @@ class Measurement:
         method, obstacle = self.method(treatment)
         violations = self._violations
         if rule.max_group_change is not None and treatment.max_change is None:
-            change = format_threshold(self.largest_change, self.metric.kind, difference=True)
+            change = format_threshold(self.largest_change, self.metric.unit, difference=True)
             unit = "cluster" if self.clustered else "case"
             violations += (f"a {unit} moved by {change}, more than max_group_change",)
         evidence = Evidence(
@@ -122,14 +131,14 @@ class Measurement:
             interval=lambda request: self.interval(treatment, request),
             missing=self._missing(rule),
             can_bound_missing=self._can_bound(rule),
-            knows_time_limit=all(side.knows_limit for side in self.selection.sides),
+            knows_time_limit=self._knows_time_limit,
             violations=violations,
         )
         if rule.test != "max_failures":
             return evidence
-        scores = self.selection.own
+        scores = self.selection.cases.sides[0]
         failed = scores.values > 0 if rule.direction == "max" else scores.values < 1
-        possible = (scores.unseen > 0) & ~failed
+        possible = (scores.lost > 0) & ~failed
         return replace(evidence, failures=int(failed.sum()), possible_failures=int(possible.sum()))
 
     def _interval(self, treatment: Treatment, request: Request) -> Interval | None:
@@ -142,28 +151,29 @@ class Measurement:
         unscaled = isinstance(low.sample, Sums) and interval.bounds == (-math.inf, math.inf)
         return None if unscaled else interval
 
+    @property
+    def _knows_time_limit(self) -> bool:
+        return all(reading.knows_limit for reading in self.selection.readings)
+
     def _can_bound(self, rule: Rule | None) -> bool:
-        if self.metric.kind in ("quantile", "roc_auc"):
-            return self.metric.kind == "quantile"
+        if isinstance(kind := self.metric.kind, Pooled):
+            return kind.bounds_missing
         return self.metric.value_range is not None or self._max_change(rule) is not None
 
     def _missing(self, rule: Rule | None) -> MissingTreatment:
-        if not self.counts.missing_fraction:
+        counts, pooled = self.counts, isinstance(self.metric.kind, Pooled)
+        if not counts.missing_fraction:
             return "none_missing"
         can_bound, accepts = self._can_bound(rule), rule is not None and rule.accepts_missing
-        if not all(side.knows_limit for side in self.selection.sides):
-            return "unstated"
         # A time-out may have taken any time, and a missing case may be the one that moved.
-        open_ended = self.counts.timeouts and self.metric.kind != "quantile"
-        if not accepts and (open_ended or self._max_change(rule)):
+        needs_leave = (counts.timeouts and not pooled) or self._max_change(rule) or self.clustered
+        if (needs_leave and not accepts) or (counts.timeouts and not self._knows_time_limit):
             return "unstated"
-        if rule and rule.missing == "worst_case":
-            return "worst_case" if can_bound else "unstated"
-        accepted = rule is not None and rule.max_missing_fraction is not None
         # A quantile's worst case is infinite, so a rule may accept its missing cases instead.
-        if can_bound and not self.clustered and not (accepted and self.metric.kind == "quantile"):
-            return "worst_case"
-        return "at_random" if accepted else "unstated"
+        at_random = accepts and (self.clustered or pooled or not can_bound)
+        if at_random and rule and rule.missing is None and not counts.stray_timeouts:
+            return "at_random"
+        return "worst_case" if can_bound else "unstated"
 
     def _max_change(self, rule: Rule | None) -> float | None:
         """The rule's limit on a cluster's change, unless the data contradict it."""
@@ -178,7 +188,8 @@ class Measurement:
 
 
 def _join(low: Interval, high: Interval) -> Interval:
-    return Interval(
+    return replace(
+        low,
         bounds=Bounds(low.bounds.lower, high.bounds.upper),
         narrowest=Bounds(low.narrowest.lower, high.narrowest.upper),
         widest=Bounds(low.widest.lower, high.widest.upper),

@@ -1,23 +1,20 @@
 """The metric rows of a report."""
 
-import math
-from collections.abc import Iterator
+from collections import defaultdict
 from dataclasses import replace
 
-import numpy as np
-
-from clustergate.analysis.analysis import Analysis, Subject
+from clustergate.analysis.analysis import Analysis
 from clustergate.analysis.measurement import Measurement
 from clustergate.intervals.methods import Estimator
-from clustergate.intervals.methods.quantile import quantile_of
+from clustergate.metrics import Metric
+from clustergate.metrics.kind import Pooled
+from clustergate.metrics.mean import Rate
 from clustergate.model.errors import quoted
-from clustergate.model.evidence import Metric
 from clustergate.model.names import fold
 from clustergate.model.results import MetricResult
-from clustergate.model.samples import Values
 from clustergate.model.scopes import GLOBAL, Scope
 from clustergate.model.states import Reason
-from clustergate.reduce.samples import sample_of, shares_of
+from clustergate.reduce.reduction import Subject
 
 
 def shown_metrics(analysis: Analysis) -> tuple[list[Metric], list[str]]:
@@ -55,22 +52,39 @@ def main_subject(analysis: Analysis, metric: Metric) -> Subject:
     return "difference" if analysis.paired and analysis.catalog.has(metric.id, 1) else "own"
 
 
-def metric_rows(analysis: Analysis, metrics: list[Metric]) -> Iterator[MetricResult]:
-    for metric in metrics:
-        sliced = [s for column in slice_columns(analysis) for s in analysis.scopes(column, metric)]
-        ruled = [m.scope for _, m in analysis.asked if m.metric == metric]
-        for scope in dict.fromkeys([GLOBAL, *sliced, *ruled]):
-            yield metric_row(analysis, metric, scope)
+def metric_rows(analysis: Analysis, metrics: list[Metric]) -> list[MetricResult]:
+    ruled: defaultdict[Metric, list[Scope]] = defaultdict(list)
+    for _, measurement in analysis.asked:
+        ruled[measurement.metric].append(measurement.scope)
+    # Every measurement is made before any is read, so that one query serves them all.
+    rows = [
+        _measurements(analysis, metric, scope)
+        for metric in metrics
+        for scope in dict.fromkeys([GLOBAL, *_sliced(analysis, metric), *ruled[metric]])
+    ]
+    return [_row(analysis, *measurements) for measurements in rows]
 
 
-def metric_row(analysis: Analysis, metric: Metric, scope: Scope) -> MetricResult:
-    own = _figure(analysis, analysis.measurement(metric, scope, "own"))
-    unpaired = scope.column and analysis.slicings[scope.column].conflict
-    if main_subject(analysis, metric) == "own" or unpaired:
-        return own
-    baseline = _figure(analysis, analysis.measurement(metric, scope, "baseline"))
-    difference = _figure(analysis, analysis.measurement(metric, scope, "difference"))
-    return replace(difference, candidate=own, baseline=baseline)
+def overall_row(analysis: Analysis, metric: Metric) -> MetricResult:
+    return _row(analysis, *_measurements(analysis, metric, GLOBAL))
+
+
+def _sliced(analysis: Analysis, metric: Metric) -> list[Scope]:
+    return [
+        scope for column in slice_columns(analysis) for scope in analysis.scopes(column, metric)
+    ]
+
+
+def _measurements(analysis: Analysis, metric: Metric, scope: Scope) -> list[Measurement]:
+    unpaired = scope.column and analysis.reduction.slicing(scope.column).conflict
+    subjects: tuple[Subject, ...] = ("own", "baseline", "difference")
+    shown = 1 if unpaired or main_subject(analysis, metric) == "own" else 3
+    return [analysis.measurement(metric, scope, subject) for subject in subjects[:shown]]
+
+
+def _row(analysis: Analysis, *measurements: Measurement) -> MetricResult:
+    own, *others = (_figure(analysis, measurement) for measurement in measurements)
+    return replace(others[1], candidate=own, baseline=others[0]) if others else own
 
 
 def _figure(analysis: Analysis, measurement: Measurement) -> MetricResult:
@@ -88,17 +102,15 @@ def _figure(analysis: Analysis, measurement: Measurement) -> MetricResult:
         no_interval = Reason.INTERVAL_UNAVAILABLE if counts.observed else Reason.NO_OBSERVATIONS
     elif lower is None and upper is None:
         no_interval = Reason.INTERVAL_UNBOUNDED
-    countable = (
-        metric.kind == "rate" and selection.baseline is None and selection.own.replicates == 1
-    )
+    countable = metric.kind.type == Rate.type and [r.replicates for r in selection.readings] == [1]
     effect = design_effect(measurement) if interval else None
     return MetricResult(
         metric=metric.id,
         scope=str(measurement.scope),
-        kind=metric.kind,
+        kind=metric.kind.type,
         description=metric.description,
         unit=metric.unit,
-        difference=selection.baseline is not None,
+        difference=selection.paired,
         estimate=measurement.estimate,
         lower=lower,
         upper=upper,
@@ -111,7 +123,7 @@ def _figure(analysis: Analysis, measurement: Measurement) -> MetricResult:
         missing=counts.missing,
         excluded=counts.excluded,
         missing_replicates=counts.missing_replicates,
-        passes=int((selection.values == 1).sum()) if countable else None,
+        passes=int(selection.sums().totals.sum()) if countable else None,
         clusters=counts.clusters if measurement.clustered else None,
         design_effect=effect,
         effective_sample_size=effect and _rounded(counts.observed / effect),
@@ -123,21 +135,16 @@ def design_effect(measurement: Measurement) -> float | None:
     """The estimate's variance over that of as many independent cases."""
     if not measurement.clustered or measurement.counts.clusters < 2:
         return None
-    selection, estimator = measurement.selection, measurement.estimator()
-    clustered, sample = estimator.standard_error, estimator.sample
-    if measurement.metric.kind == "roc_auc":
-        independent = Estimator(sample_of(selection.as_independent())).standard_error
+    metric, selection = measurement.metric, measurement.selection
+    if not isinstance(metric.kind, Pooled):
+        clustered, independent = measurement.estimator().standard_error, selection.independent_error
+    elif selection.cases.clusters is None:
+        return None
     else:
-        values = selection.observed_values
-        if isinstance(sample, Values):
-            # A quantile varies as the share of cases below it does.
-            if sample.baseline_clusters is not None:
-                return None
-            values = (sample.values <= quantile_of(sample.values, sample)).astype(np.float64)
-            if sample.baseline is not None:
-                values -= sample.baseline <= quantile_of(sample.baseline, sample)
-            clustered = Estimator(shares_of(selection, values, sample)).standard_error
-        independent = float(np.std(values, ddof=1)) / math.sqrt(len(values))
+        clustered, independent = (
+            Estimator(metric.kind.linearised(metric, cases)).standard_error or 0.0
+            for cases in (selection.cases, selection.cases.ungrouped())
+        )
     return _rounded((clustered / independent) ** 2) if clustered and independent else None
 
 

@@ -1,53 +1,88 @@
-"""What a policy asks of the runs, known before any is read."""
+"""What a command, a Python call or a backfill asks for, checked once before any run is read."""
 
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from typing import Self
 
-from clustergate.model.errors import ConfigurationError, listed
+from clustergate.model.errors import ConfigurationError, InputError, listed
 from clustergate.model.names import fold
-from clustergate.model.options import Options
-from clustergate.model.policy import Policy
+from clustergate.model.options import Keywords, Options
+from clustergate.model.policy import Policy, Rule
+from clustergate.read.yaml_files import PolicySource, load_policy
 
 
-def with_policy(options: Options, policy: Policy | None) -> Options:
-    """The options, with the policy's `columns` and `slices` filling what they leave open."""
-    if policy is None:
-        return options
-    slices = tuple(dict.fromkeys(options.slices + policy.slices))
-    return replace(options, columns=options.columns.over(policy.columns), slices=slices)
+@dataclass(frozen=True)
+class CheckedRequest:
+    policy: Policy | None = None
+    # With the policy's `columns` and `slices` filling what they leave open.
+    options: Options = field(default_factory=Options)
+    # Whether there is a baseline.
+    compares: bool = False
+
+    @classmethod
+    def of(
+        cls,
+        source: PolicySource | None,
+        keywords: Keywords,
+        compares: bool = False,
+        decides: bool = True,
+    ) -> Self:
+        """Unless it `decides`, the policy lends its declarations and settings but not its rules."""
+        policy = None if source is None else load_policy(source)
+        options = Options.parse(**keywords)
+        if options.baseline_where and not compares:
+            raise InputError("--baseline-where needs a baseline.")
+        if policy is None:
+            return cls(None, options, compares)
+        if decides and not compares:
+            _refuse_comparisons(policy, options)
+        slices = tuple(dict.fromkeys(options.slices + policy.slices))
+        options = replace(options, columns=options.columns.over(policy.columns), slices=slices)
+        return cls(policy if decides else policy.without_rules(), options, compares)
+
+    @property
+    def rules(self) -> tuple[Rule, ...]:
+        """Those that are judged."""
+        rules = self.policy.rules if self.policy else ()
+        return tuple(rule for rule in rules if self.compares or not rule.kind)
+
+    def without_baseline(self) -> Self | None:
+        """The same, for a run that has nothing to be compared with. None if no rule is left."""
+        alone = replace(self, compares=False)
+        return alone if alone.rules else None
+
+    @property
+    def wanted(self) -> set[str]:
+        """The metrics and columns that the rules and the policy's declarations read."""
+        from clustergate.metrics import kind_of
+
+        specs = self.policy.metrics if self.policy else ()
+        declared = {fold(spec.id) for spec in specs}
+        names = {name for name, _ in self.options.ranges} | {rule.metric for rule in self.rules}
+        return (
+            {name for name in names if fold(name) not in declared}
+            | {
+                c
+                for spec in specs
+                for side in (0, 1)
+                for c in kind_of(spec).columns(spec, side > 0)
+            }
+            | {column for rule in self.rules if (column := rule.parsed_scope.column)}
+        )
+
+    @property
+    def tells_systems_apart(self) -> bool:
+        """Whether one source can be both candidate and baseline: by its rows, or by its columns."""
+        own, other = (
+            {(fold(column), value) for column, value in side.where}
+            for side in (self.options.for_candidate(), self.options.for_baseline())
+        )
+        specs = self.policy.metrics if self.policy else ()
+        split = {fold(spec.id) for spec in specs if len(set(map(fold, spec.columns))) > 1}
+        compared = {fold(rule.metric) for rule in self.rules if rule.kind}
+        return own != other or (bool(split) and compared <= split)
 
 
-def names_needed(policy: Policy, options: Options) -> set[str]:
-    """The metrics and columns that deciding reads."""
-    declared = {fold(spec.id): spec for spec in policy.metrics}
-    names = {name for name, _ in options.ranges} | {rule.metric for rule in policy.rules}
-    specs = [declared[fold(name)] for name in names if fold(name) in declared]
-    names = {name for name in names if fold(name) not in declared}
-    names |= {column for spec in specs for column in (*spec.columns, spec.label) if column}
-    return names | {column for rule in policy.rules if (column := rule.parsed_scope.column)}
-
-
-def names_shown(policy: Policy, options: Options) -> set[str]:
-    """Those, and the columns of every metric that the policy declares."""
-    declared = {name for spec in policy.metrics for name in (*spec.columns, spec.label) if name}
-    return names_needed(policy, options) | declared
-
-
-def tells_systems_apart(policy: Policy | None, options: Options) -> bool:
-    """Whether one source can be both candidate and baseline: by its rows, or by its columns."""
-    own, other = (
-        {(fold(column), value) for column, value in side.where}
-        for side in (options.for_candidate(), options.for_baseline())
-    )
-    if own != other:
-        return True
-    if policy is None:
-        return False
-    split = {fold(s.id) for s in policy.metrics if len(set(map(fold, s.columns))) > 1}
-    compared = {fold(rule.metric) for rule in policy.rules if rule.kind}
-    return bool(split) and compared <= split
-
-
-def refuse_comparisons(policy: Policy, options: Options) -> None:
+def _refuse_comparisons(policy: Policy, options: Options) -> None:
     """Without a baseline, comparison rules are an error unless the user chose to skip them."""
     comparisons = [rule.id for rule in policy.rules if rule.kind]
     if comparisons and len(comparisons) == len(policy.rules):

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 from clustergate.analysis import directions
 from clustergate.decide.fit import misfit, rule_error
+from clustergate.metrics import Metric
+from clustergate.metrics.quantile import Quantile
 from clustergate.model.errors import quoted
-from clustergate.model.evidence import Metric
 from clustergate.model.names import fold
 from clustergate.model.policy import Policy, Rule
 from clustergate.reduce import plausibility
-from clustergate.reduce.metrics import MetricCatalog
+from clustergate.reduce.catalog import MetricCatalog
 
 _TENFOLD = 10
 
@@ -20,15 +21,15 @@ def checked_rules(
     """The same rules, each with the direction that it needs."""
     on_column: dict[str, list[Rule]] = {}
     for rule in rules:
-        for side in (0, 1) if rule.kind else (0,):
+        for side in range(len(catalog.columns) if rule.kind else 1):
             if not catalog.has(rule.metric, side):
                 raise rule_error(policy, rule, catalog.absence(rule.metric, side))
-        on_column.setdefault(fold(catalog.metric(rule.metric).columns[0]), []).append(rule)
+        on_column.setdefault(fold(catalog.metric(rule.metric).source()), []).append(rule)
     checked = []
     for rule in rules:
         metric = catalog.metric(rule.metric)
         if directions.needs_direction(rule) and not rule.direction:
-            related = on_column[fold(metric.columns[0])]
+            related = on_column[fold(metric.source())]
             direction = catalog.stated_direction(metric.id)
             if not direction and (doubt := directions.doubt(metric, related)):
                 raise rule_error(
@@ -52,7 +53,8 @@ def _ask_direction(metric: Metric, doubt: str) -> str:
 def _doubtful_scale(rule: Rule, metric: Metric, catalog: MetricCatalog) -> str | None:
     if metric.value_range or rule.test == "review":
         return None
-    sides = list(zip(catalog.columns, metric.columns, strict=False))[: 2 if rule.kind else 1]
+    sides = [(c, metric.source(side > 0)) for side, c in enumerate(catalog.columns)]
+    sides = sides if rule.kind else sides[:1]
     doubt = next(filter(None, (plausibility.marker_among_scores(*side) for side in sides)), None)
     if rule.kind:
         doubt = doubt or plausibility.unlike_scales(sides) or _loose_margin(rule, metric, catalog)
@@ -67,8 +69,12 @@ def _doubtful_scale(rule: Rule, metric: Metric, catalog: MetricCatalog) -> str |
 
 def _loose_margin(rule: Rule, metric: Metric, catalog: MetricCatalog) -> str | None:
     """A margin that would let positive scores fall to zero, or rise tenfold."""
-    scores = catalog.columns[1].sound(metric.columns[1])
-    usual = scores.quantile(metric.quantile) if metric.quantile else scores.mean()
+    scores = catalog.columns[1].sound(metric.source(True))
+    usual = (
+        scores.quantile(metric.kind.quantile)
+        if isinstance(metric.kind, Quantile)
+        else scores.mean()
+    )
     if not (rule.margin and isinstance(usual, float) and usual > 0) or (scores < 0).any():
         return None
     lower_is_better = (rule.direction or directions.overall(metric, None, ())) == "max"

@@ -67,7 +67,7 @@ def load_stored(
     if wanted is not None:
         # Reshaping checks every column again, as for a cluster that nobody declared.
         wanted = None if _reshapes(store, entry, options) else {*wanted, *options.slices}
-    run = reshape(store.load(entry, wanted), options)
+    run = replace(reshape(store.load(entry, wanted), options), identity=identity(entry))
     if options.qrels:
         note = f"{run.run_id} keeps the scores that it was stored with: --qrels applies to files."
         return replace(run, notes=(*run.notes, note))
@@ -84,8 +84,8 @@ def read_source(source: Any, options: Options) -> Run:
     if options.qrels:
         from clustergate.analysis.trec_runs import read_ranked_run
 
-        return replace(read_ranked_run(path, options), source=path)
-    return replace(read_run(path, options), source=path)
+        return replace(read_ranked_run(path, options), source=path, identity=identity(path))
+    return replace(read_run(path, options), source=path, identity=identity(path))
 
 
 def _is_explicit_path(source: str) -> bool:

@@ -1,4 +1,4 @@
-"""Clusters by name: their totals and sizes, and the worst of them with their cases."""
+"""The worst clusters, with their cases."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -10,42 +10,26 @@ import polars as pl
 
 from clustergate.analysis.analysis import Analysis
 from clustergate.analysis.metric_rows import main_subject
+from clustergate.metrics import Metric
+from clustergate.metrics.exact_sums import sum_by
+from clustergate.metrics.kind import Pooled
+from clustergate.metrics.reduced import CaseSet
 from clustergate.model.cases import ID, PAYLOADS, Run
-from clustergate.model.evidence import Metric
 from clustergate.model.results import CaseDetail, ClusterDetail
 from clustergate.model.samples import Integers
 from clustergate.model.scopes import GLOBAL
-from clustergate.reduce.grouping import GroupSums, sum_by
-from clustergate.reduce.selection import Selection
 
 _MOST_METRICS = 5
 _MOST_CLUSTERS = 10
 _MOST_CASES = 10
 
 
-def cluster_table(analysis: Analysis, metrics: Sequence[Metric]) -> pl.DataFrame:
-    """Each cluster's observed total and size. A case without a group goes by its id."""
-    suite, clusters = analysis.suite, _clusters(analysis)
-    labels = suite.ids if suite.groups is None else suite.groups.fill_null(suite.ids)
-    member = np.empty(clusters.max() + 1, np.int64)
-    member[clusters] = np.arange(len(clusters))
-    schema = {"metric": pl.String, "group_id": pl.String, "total": pl.Float64, "size": pl.Int64}
-    tables = [pl.DataFrame(schema=schema)]
-    for metric in metrics:
-        if metric.kind not in ("quantile", "roc_auc"):
-            groups, totals, sizes = _observed_sums(_selection(analysis, metric), clusters)
-            columns = {"group_id": labels.gather(member[groups]), "total": totals, "size": sizes}
-            table = pl.DataFrame(columns).sort("group_id", "size", "total")
-            tables.append(table.select(pl.lit(metric.id).alias("metric"), pl.all()).cast(schema))  # type: ignore[arg-type]
-    return pl.concat(tables).with_columns(mean=pl.col("total") / pl.col("size"))
-
-
 def worst_clusters(analysis: Analysis, metrics: Sequence[Metric]) -> tuple[ClusterDetail, ...]:
     """For the first few scores; a quantile and a mean of one column would list the same cases."""
     by_column: dict[str, Metric] = {}
     for metric in metrics:
-        if metric.kind != "roc_auc":
-            by_column.setdefault(metric.columns[0], metric)
+        if metric.kind.reads_scores:
+            by_column.setdefault(metric.source(), metric)
     listed = list(by_column.values())[:_MOST_METRICS]
     return tuple(detail for metric in listed for detail in _worst_of(analysis, metric))
 
@@ -83,25 +67,19 @@ def _clusters(analysis: Analysis) -> Integers:
     return np.arange(len(analysis.suite)) if clusters is None else clusters
 
 
-def _selection(analysis: Analysis, metric: Metric) -> Selection:
-    return analysis.measurement(metric, GLOBAL, main_subject(analysis, metric)).selection
-
-
-def _observed_sums(selection: Selection, clusters: Integers) -> GroupSums:
-    return sum_by(clusters[selection.observed], selection.observed_values)
-
-
 def _worst_of(analysis: Analysis, metric: Metric) -> Iterator[ClusterDetail]:
     """Clusters that hold a case short of the best, or one that regressed; then missing ones."""
-    suite, clusters, selection = analysis.suite, _clusters(analysis), _selection(analysis, metric)
+    suite, clusters = analysis.suite, _clusters(analysis)
+    selection = analysis.measurement(metric, GLOBAL, main_subject(analysis, metric)).selection.cases
+    paired, observed = len(selection.sides) > 1, clusters[selection.observed]
     lower_is_better = metric.direction == "max"
     sign = -1.0 if lower_is_better else 1.0
-    best = 0.0 if selection.baseline else selection.own.ends[not lower_is_better]
+    best = 0.0 if paired else metric.ends[not lower_is_better]
     flawed = selection.eligible & ~(sign * selection.values >= sign * best)
 
     means = np.full(clusters.max() + 1, np.nan)
-    groups, totals, sizes = _observed_sums(selection, clusters)
-    means[groups] = totals / sizes
+    groups, sizes = np.unique(observed, return_counts=True)
+    means[groups] = sum_by(observed, selection.values[selection.observed]) / sizes
     cases = pl.DataFrame(
         {
             ID: suite.ids,
@@ -117,9 +95,9 @@ def _worst_of(analysis: Analysis, metric: Metric) -> Iterator[ClusterDetail]:
         rows = cases.filter(cluster=cluster).sort("case_rank", ID)["row"].head(_MOST_CASES)
         yield ClusterDetail(
             metric=metric.id,
-            kind="mean" if metric.kind == "quantile" else metric.kind,
+            kind="mean" if isinstance(metric.kind, Pooled) else metric.kind.type,
             unit=metric.unit,
-            difference=selection.baseline is not None,
+            difference=paired,
             group_id=None if suite.groups is None else suite.groups[rows[0]],
             size=int((clusters == cluster).sum()),
             mean=_number(means[cluster]),
@@ -127,9 +105,9 @@ def _worst_of(analysis: Analysis, metric: Metric) -> Iterator[ClusterDetail]:
         )
 
 
-def _case(case: str, selection: Selection, row: int) -> CaseDetail:
-    baseline = _number(selection.baseline.values[row]) if selection.baseline else None
-    return CaseDetail(id=case, value=_number(selection.own.values[row]), baseline_value=baseline)
+def _case(case: str, selection: CaseSet, row: int) -> CaseDetail:
+    own, *baseline = (_number(side.values[row]) for side in selection.sides)
+    return CaseDetail(id=case, value=own, baseline_value=next(iter(baseline), None))
 
 
 def _number(value: float) -> float | None:

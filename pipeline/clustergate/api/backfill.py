@@ -9,7 +9,7 @@ from typing import Any, Unpack
 
 import polars as pl
 
-from clustergate.analysis.request import names_needed, refuse_comparisons, with_policy
+from clustergate.analysis.request import CheckedRequest
 from clustergate.batch.checkpoint import Checkpoint
 from clustergate.batch.dispatch import dispatch
 from clustergate.batch.jobs import Job, Settings, fix_jobs, fix_settings, is_previous
@@ -79,18 +79,16 @@ def backfill(
     With `out`, a Parquet path, the rows are written there, and an interrupted call resumes when
     repeated. `workers` caps the processes; `scheduler`, an address or a Dask client, replaces them.
     """
-    rules = load_policy(policy)
-    options = with_policy(Options.parse(**keywords), rules)
+    request = CheckedRequest.of(load_policy(policy), keywords, compares=against is not None)
+    options = request.options
     _check_arguments(options, against, workers, scheduler)
-    if against is None:
-        refuse_comparisons(rules, options)
     if sources is not None:
         is_one = isinstance(sources, str | os.PathLike) or hasattr(type(sources), "columns")
         sources = [sources] if is_one or not isinstance(sources, Iterable) else list(sources)
     store = open_store(options.store)
     if out is not None:
         _check_output(out, [*(sources or ()), against, options.suite, store.location])
-    settings = fix_settings(rules, options, store.location, compares=against is not None)
+    settings = fix_settings(request, store.location)
     jobs = fix_jobs(sources, name, against, store.catalog(), settings)
     if against is not None and not is_previous(against):
         _check_baseline(store, settings, jobs)
@@ -157,5 +155,4 @@ def _check_output(out: PathLike, inputs: Iterable[object]) -> None:
 def _check_baseline(store: Store, settings: Settings, jobs: Sequence[Job]) -> None:
     """A bad baseline that all runs share is one error, before the work starts."""
     if baseline := next(filter(None, (job.baseline for job in jobs)), None):
-        wanted = names_needed(settings.policy, settings.options)
-        load(store, settings.options.for_baseline(), wanted, baseline)
+        load(store, settings.request.options.for_baseline(), settings.request.wanted, baseline)

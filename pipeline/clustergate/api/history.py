@@ -4,15 +4,16 @@ from collections.abc import Callable
 from functools import partial
 from typing import Unpack
 
-from clustergate.analysis.evaluation import measure
-from clustergate.analysis.request import with_policy
+from clustergate.analysis.analysis import Analysis
+from clustergate.analysis.metric_rows import overall_row
+from clustergate.analysis.request import CheckedRequest
 from clustergate.analysis.result import History
 from clustergate.analysis.sources import load_stored
 from clustergate.api.storing import newest
 from clustergate.model.errors import ClustergateError
-from clustergate.model.options import Keywords, Options
+from clustergate.model.options import Keywords
 from clustergate.model.results import HistoryPoint
-from clustergate.read.yaml_files import PolicySource, load_policy
+from clustergate.read.yaml_files import PolicySource
 from clustergate.store.errors import is_outage
 from clustergate.store.runs import open_store
 
@@ -32,18 +33,21 @@ def history(
     metrics, the confidence level and the weighting. A run without a figure says why; when no run
     has one, that is an error. `.to_polars()` gives a frame, and `.plot()` the band over time.
     """
-    rules = None if policy is None else load_policy(policy)
-    options = with_policy(Options.parse(**keywords), rules)
+    request = CheckedRequest.of(policy, keywords, decides=False)
+    options = request.options
     store = open_store(options.store)
     entries = newest(store.catalog().select(name), last)
     # Declarations may point the metric at any column.
-    wanted = None if rules or options.ranges else [metric]
+    wanted = None if policy or options.ranges else [metric]
     points, reason = [], None
     for entry in entries:
         point = partial(HistoryPoint, run_id=entry.run_id, time=entry.time)
         try:
             run = load_stored(store, entry, options, wanted)
-            points.append(point(name=run.name, result=measure(run, metric, rules, options)))
+            analysis = Analysis([run], request)
+            points.append(
+                point(name=run.name, result=overall_row(analysis, analysis.metric(metric)))
+            )
         except ClustergateError as error:
             if is_outage(error):
                 raise

@@ -1,23 +1,15 @@
 """The Python functions that judge results. The commands call these too.
 
-Each loads its policy before the libraries that take a second to import, so a mistake in it is
+Each checks its request before the libraries that take a second to import, so a mistake is
 reported at once.
 """
 
-import os
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
-from clustergate.analysis.request import (
-    names_shown,
-    refuse_comparisons,
-    tells_systems_apart,
-    with_policy,
-)
+from clustergate.analysis.request import CheckedRequest
 from clustergate.analysis.result import Plan, Result
-from clustergate.model.errors import InputError, quoted
-from clustergate.model.options import Keywords, Options
-from clustergate.model.policy import Policy
+from clustergate.model.errors import InputError
+from clustergate.model.options import Keywords
 from clustergate.read.yaml_files import PolicySource, load_policy
 
 if TYPE_CHECKING:
@@ -37,8 +29,7 @@ def summarize(
     Raises:
         InputError: The source cannot be read as cases.
     """
-    settings = None if policy is None else load_policy(policy).without_rules()
-    return evaluated(_analyse(source, None, settings, options))
+    return _evaluate(_analyse(source, None, CheckedRequest.of(policy, options, decides=False)))
 
 
 def gate(source: Any, policy: PolicySource, **options: Unpack[Keywords]) -> Result:
@@ -53,7 +44,7 @@ def gate(source: Any, policy: PolicySource, **options: Unpack[Keywords]) -> Resu
         ConfigurationError: The policy is invalid, or does not fit the run.
         InputError: The source cannot be read as cases.
     """
-    return evaluated(_analyse(source, None, load_policy(policy), options))
+    return _evaluate(_analyse(source, None, CheckedRequest.of(load_policy(policy), options)))
 
 
 def compare(
@@ -73,8 +64,7 @@ def compare(
     """
     if baseline is None:
         raise InputError("compare needs a baseline. Use `gate` to judge one run.")
-    loaded = None if policy is None else load_policy(policy)
-    return evaluated(_analyse(candidate, baseline, loaded, options))
+    return _evaluate(_analyse(candidate, baseline, CheckedRequest.of(policy, options, True)))
 
 
 def plan(
@@ -88,47 +78,25 @@ def plan(
         baseline: The run that comparison rules need.
         **options: As on the command line.
     """
-    analysis = _analyse(source, baseline, load_policy(policy), options)
+    analysis = _analyse(source, baseline, CheckedRequest.of(policy, options, baseline is not None))
     from clustergate.analysis.planning.advice import advise
 
-    evaluation = evaluated(analysis).evaluation
+    evaluation = _evaluate(analysis).evaluation
     return Plan(evaluation, advise(analysis, evaluation.decisions))
 
 
-def _analyse(source: Any, baseline: Any, policy: Policy | None, keywords: Keywords) -> "Analysis":
-    options = with_policy(Options.parse(**keywords), policy)
-    check_request(source, baseline, policy, options)
-    from clustergate.analysis.evaluation import analyse
+def _analyse(source: Any, baseline: Any, request: CheckedRequest) -> "Analysis":
+    from clustergate.analysis.analysis import Analysis
     from clustergate.analysis.sources import load_run
 
     # A comparison's digest covers every column, and without rules every metric is shown.
-    wanted = names_shown(policy, options) if policy and policy.rules and baseline is None else None
-    run = load_run(source, options.for_candidate(), wanted)
-    other = None if baseline is None else load_run(baseline, options.for_baseline())
-    return analyse(run, other, policy, options)
+    wanted = request.wanted if request.rules and baseline is None else None
+    run = load_run(source, request.options.for_candidate(), wanted)
+    baselines = [] if baseline is None else [load_run(baseline, request.options.for_baseline())]
+    return Analysis([run, *baselines], request)
 
 
-def evaluated(analysis: "Analysis") -> Result:
+def _evaluate(analysis: "Analysis") -> Result:
     from clustergate.analysis.evaluation import evaluate
-    from clustergate.analysis.planning.advice import advise
 
-    return evaluate(analysis, advise)
-
-
-def check_request(source: Any, baseline: Any, policy: Policy | None, options: Options) -> None:
-    if baseline is None:
-        if options.baseline_where:
-            raise InputError("--baseline-where needs a baseline.")
-        if policy:
-            refuse_comparisons(policy, options)
-    elif _same(source, baseline) and not tells_systems_apart(policy, options):
-        raise InputError(
-            f"The candidate and the baseline are the same file, {quoted(source)}. If it holds both "
-            "systems, tell them apart with --candidate-where and --baseline-where, or with a "
-            "metric's `baseline_source`."
-        )
-
-
-def _same(first: Any, second: Any) -> bool:
-    paths = [path for path in (first, second) if isinstance(path, str | os.PathLike)]
-    return len(paths) == 2 and all(map(os.path.exists, paths)) and Path(first).samefile(second)
+    return evaluate(analysis)

@@ -3,10 +3,9 @@
 from collections.abc import Callable
 from typing import Any, Unpack
 
-from clustergate.analysis.request import with_policy
+from clustergate.analysis.request import CheckedRequest
 from clustergate.analysis.result import Result
-from clustergate.api.judging import check_request, evaluated
-from clustergate.model.options import Keywords, Options
+from clustergate.model.options import Keywords
 from clustergate.read.yaml_files import PolicySource
 from clustergate.running.project import ConfigSource, load_project
 
@@ -39,8 +38,8 @@ def run(
         UnfinishedRunError: Ctrl-C or SIGTERM came. The finished calls are stored.
     """
     project = load_project(config, policy, no_policy)
-    parsed = with_policy(Options.parse(**options), project.policy)
-    check_request(None, baseline, project.policy, parsed)
+    request = CheckedRequest.of(project.policy, options, compares=baseline is not None)
+    from clustergate.analysis.evaluation import evaluate
     from clustergate.running.runner import run_project
 
-    return evaluated(run_project(project, baseline, resume, parsed, progress))
+    return evaluate(run_project(project, baseline, resume, request, progress))

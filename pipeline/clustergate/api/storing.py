@@ -7,15 +7,16 @@ from typing import Any, Unpack, overload
 
 import polars as pl
 
-from clustergate.analysis.request import with_policy
+from clustergate.analysis.request import CheckedRequest
 from clustergate.analysis.sources import locate, read_source
 from clustergate.model.cases import Run
 from clustergate.model.declarations import MetricSpec
 from clustergate.model.errors import InputError, StoreError, quoted, suggestion
 from clustergate.model.names import find_column
 from clustergate.model.options import Keywords, Options, PathLike
-from clustergate.read.yaml_files import PolicySource, load_policy
-from clustergate.reduce.metrics import MetricCatalog
+from clustergate.read.yaml_files import PolicySource
+from clustergate.reduce.catalog import MetricCatalog
+from clustergate.reduce.columns import ScoreColumns
 from clustergate.store.duplicates import find_new
 from clustergate.store.keys import Entry
 from clustergate.store.records import Manifest, Start
@@ -87,7 +88,7 @@ def ingest(
     `name` would then mean other cases. `policy` lends its `columns` and `slices`.
     """
     sources = source if isinstance(source, list | tuple) else [source]
-    stored = store_sources(sources, name, time, skip_existing, policy, Options.parse(**keywords))
+    stored = store_sources(sources, name, time, skip_existing, policy, keywords)
     return [item.run_id for item in stored] if sources is source else stored[0].run_id
 
 
@@ -97,12 +98,12 @@ def store_sources(
     time: _Time | Iterable[_Time],
     skip_existing: bool,
     policy: PolicySource | None,
-    options: Options,
+    keywords: Keywords,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> list[Ingested]:
     """Every source is read and checked before the first is written."""
     moments = _parse_times(time, len(sources))
-    options = with_policy(options, None if policy is None else load_policy(policy))
+    options = CheckedRequest.of(policy, keywords, decides=False).options
     store = open_store(options.store)
     store.check_run_name(name)
     runs = []
@@ -193,7 +194,7 @@ def _parse_time(time: str | date) -> datetime:
 
 def _with_readable_scores(run: Run) -> Run:
     """Text among numbers is kept for a later policy, unless it leaves no metric to decide on."""
-    catalog = MetricCatalog([run], (), ())
+    catalog = MetricCatalog([ScoreColumns(run)], (), ())
     numeric, spoiled = catalog.discover(run.slices)
     if spoiled and not numeric and not catalog.columns[0].all_errored:
         catalog.refuse_without_metrics(spoiled)

@@ -95,7 +95,7 @@ def _alone(settings: Settings, job: Job, pool: Workers) -> Batch:
     if batch := _outcome(first_done([pool.submit(decide_jobs, settings, [job])]).pop(), pool):
         return batch
     error = ClustergateError("its worker died while deciding it, perhaps for lack of memory.")
-    return Batch(to_frame([failed(open_store(settings.options.store), job, error)]), 1, 0)
+    return Batch(to_frame([failed(open_store(settings.request.options.store), job, error)]), 1, 0)
 
 
 def _outcome(future: Future[Batch], pool: Workers) -> Batch | None:

@@ -10,11 +10,10 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from clustergate.analysis.request import tells_systems_apart
+from clustergate.analysis.request import CheckedRequest
 from clustergate.analysis.sources import identity, locate
 from clustergate.model.errors import ClustergateError, InputError, quoted
-from clustergate.model.options import Options, PathLike
-from clustergate.model.policy import Policy
+from clustergate.model.options import PathLike
 from clustergate.model.version import __version__
 from clustergate.store.catalog import Catalog
 from clustergate.store.errors import is_outage
@@ -63,9 +62,7 @@ class Job(NamedTuple):
 class Settings:
     """What every job shares. Paths are absolute, since workers may stand in another folder."""
 
-    policy: Policy
-    options: Options
-    compares: bool
+    request: CheckedRequest
     side_files: tuple[File, ...]
     version: str
 
@@ -74,7 +71,8 @@ class Settings:
         return hashlib.sha256(ascii(self).encode()).hexdigest()[:32]
 
 
-def fix_settings(policy: Policy, options: Options, store: str, compares: bool) -> Settings:
+def fix_settings(request: CheckedRequest, store: str) -> Settings:
+    options = request.options
     suite, qrels = (_file(path) if path else None for path in (options.suite, options.qrels))
     options = replace(
         options,
@@ -82,7 +80,9 @@ def fix_settings(policy: Policy, options: Options, store: str, compares: bool) -
         suite=suite.path if suite else None,
         qrels=qrels.path if qrels else None,
     )
-    return Settings(policy, options, compares, tuple(filter(None, (suite, qrels))), __version__)
+    return Settings(
+        replace(request, options=options), tuple(filter(None, (suite, qrels))), __version__
+    )
 
 
 def fix_jobs(
@@ -96,7 +96,7 @@ def fix_jobs(
     if against is None:
         return [Job(source, target, None) for target, source in candidates.items()]
     # A run is no baseline for itself, unless it holds two systems.
-    two_systems = tells_systems_apart(settings.policy, settings.options)
+    two_systems = settings.request.tells_systems_apart
     if is_previous(against):
         jobs = _against_previous(candidates, catalog)
         return [

@@ -1,7 +1,6 @@
 """Decides a few jobs, in whichever process it is called. It reads the store itself."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
 from time import monotonic
@@ -9,8 +8,8 @@ from typing import NamedTuple
 
 import polars as pl
 
+from clustergate.analysis.analysis import Analysis
 from clustergate.analysis.evaluation import decide
-from clustergate.analysis.request import names_needed
 from clustergate.analysis.sources import load_stored, read_source
 from clustergate.batch.jobs import File, Frame, Job, Settings, Target, Unresolved, content_of
 from clustergate.batch.rows import Row, decided_rows, error_row, to_frame
@@ -37,11 +36,13 @@ class Batch(NamedTuple):
 def decide_jobs(settings: Settings, jobs: Sequence[Job]) -> Batch:
     """Decide jobs in order until they or the time run out. A bad run becomes an ERROR row."""
     start = monotonic()
-    store = open_store(settings.options.store)
+    store = open_store(settings.request.options.store)
     _check_surroundings(settings, store, jobs)
-    wanted = names_needed(settings.policy, settings.options)
-    candidate = partial(load, store, settings.options.for_candidate(), wanted)
-    baseline = lru_cache(maxsize=1)(partial(load, store, settings.options.for_baseline(), wanted))
+    wanted = settings.request.wanted
+    candidate = partial(load, store, settings.request.options.for_candidate(), wanted)
+    baseline = lru_cache(maxsize=1)(
+        partial(load, store, settings.request.options.for_baseline(), wanted)
+    )
     rows: list[Row] = []
     done = 0
     for job in jobs:
@@ -80,15 +81,14 @@ def failed(store: Store, job: Job, error: BaseException) -> Row:
 def _decide(
     settings: Settings, job: Job, run: Run, load_baseline: Callable[[Target], Run]
 ) -> list[Row]:
-    policy, options = settings.policy, settings.options
-    if job.baseline or not settings.compares:
-        baseline = load_baseline(job.baseline) if job.baseline else None
-        return decided_rows(job, run.name, decide(run, baseline, policy, options), ())
-    comparisons = [rule for rule in policy.rules if rule.kind]
-    alone = None
-    if len(comparisons) < len(policy.rules):
-        alone = decide(run, None, policy, replace(options, skip_comparisons=True))
-    return decided_rows(job, run.name, alone, comparisons)
+    request, baselines = settings.request, [load_baseline(job.baseline)] if job.baseline else []
+    if baselines or not request.compares:
+        return decided_rows(job, run.name, decide(Analysis([run, *baselines], request)), ())
+    alone = request.without_baseline()
+    comparisons = [rule for rule in request.rules if rule.kind]
+    return decided_rows(
+        job, run.name, decide(Analysis([run], alone)) if alone else None, comparisons
+    )
 
 
 def _check_surroundings(settings: Settings, store: Store, jobs: Sequence[Job]) -> None:

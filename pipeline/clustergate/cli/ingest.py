@@ -39,11 +39,9 @@ def ingest(
       clustergate ingest old.csv --name nightly --time 2026-03-01 --skip-existing
     """
     from clustergate.api.storing import store_sources
-    from clustergate.model.options import Options
 
-    options = Options.parse(**keywords)
     with output.progress("Reading") as advance:
-        stored = store_sources(files, name, time, skip_existing, policy, options, advance)
+        stored = store_sources(files, name, time, skip_existing, policy, keywords, advance)
     for item in stored:
         for note in item.notes:
             output.note(f"Note: {note}")

@@ -11,7 +11,7 @@ def assumptions(finding: Finding, policy: Policy) -> Iterator[str]:
     rule, evidence, interval = finding.rule, finding.evidence, finding.interval
     if interval is None or rule.test == "max_failures":
         return
-    kind, unit = evidence.metric.kind, "cluster" if evidence.clustered else "case"
+    kind, unit = evidence.metric.unit, "cluster" if evidence.clustered else "case"
     if timeouts := evidence.counts.timeouts:
         yield (
             f"timeouts: the {counted(timeouts, 'call')} that timed out are not left out, but taken "

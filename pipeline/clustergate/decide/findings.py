@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, replace
 
+from clustergate.decide.evidence import Evidence
 from clustergate.decide.rules import Verdict, judge
 from clustergate.decide.tiers import check_tiers
-from clustergate.model.evidence import Evidence
 from clustergate.model.intervals import Bounds, Interval, Request
 from clustergate.model.policy import Policy, Rule
 from clustergate.model.states import Reason, State

@@ -1,8 +1,8 @@
 """Whether a rule makes sense for its metric."""
 
+from clustergate.metrics import Metric
+from clustergate.metrics.mean import Mean
 from clustergate.model.errors import ConfigurationError, quoted
-from clustergate.model.evidence import Metric
-from clustergate.model.formatting import is_share
 from clustergate.model.policy import Policy, Rule
 
 
@@ -16,12 +16,12 @@ def misfit(rule: Rule, metric: Metric) -> str | None:
         if metric.pass_fail:
             return None
         return f"max_failures counts failed cases, but {name} is not pass/fail. Use `min` or `max`."
-    if rule.max_group_change is not None and metric.kind in ("quantile", "roc_auc"):
-        return f"max_group_change limits a cluster's mean, and {name} is a {metric.kind}."
+    if rule.max_group_change is not None and not isinstance(metric.kind, Mean):
+        return f"max_group_change limits a cluster's mean, and {name} is a {metric.kind.type}."
     if metric.value_range is None:
         return None
     low, high = metric.value_range
-    share = " Write shares as fractions: 0.05 is 5%." if is_share(metric.kind) else ""
+    share = " Write shares as fractions: 0.05 is 5%." if metric.unit == "share" else ""
     its_range = f"the range of {name}, [{low:g}, {high:g}]"
     for key, threshold in (("min", rule.min), ("max", rule.max)):
         if threshold is not None and not low <= threshold <= high:

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Sequence
 
 from clustergate.decide.assumptions import assumptions
+from clustergate.decide.evidence import Evidence
 from clustergate.decide.families import correct_families
 from clustergate.decide.findings import Finding, find
 from clustergate.decide.rules import judge, passing_range
 from clustergate.decide.sentences import explain, requirement
 from clustergate.decide.tiers import outage_reasons
-from clustergate.model.evidence import Evidence
 from clustergate.model.intervals import Bounds
 from clustergate.model.policy import Policy, Rule
 from clustergate.model.results import Decision
@@ -64,7 +64,7 @@ def _decision(finding: Finding, policy: Policy) -> Decision:
         assumptions=tuple(assumptions(finding, policy)),
         blocks=bool(cause) or policy.blocks(finding.verdict.state),
         kind=rule.test,
-        metric_kind=evidence.metric.kind,
+        metric_kind=evidence.metric.kind.type,
         unit=evidence.metric.unit,
         direction=rule.direction or ("max" if rule.test == "max" else "min"),
         threshold=rule.threshold,

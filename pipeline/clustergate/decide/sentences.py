@@ -16,7 +16,7 @@ class Wording(NamedTuple):
 
 def requirement(finding: Finding) -> str:
     rule, metric = finding.rule, finding.evidence.metric
-    limit = format_threshold(rule.threshold or 0, metric.kind, difference=bool(rule.kind))
+    limit = format_threshold(rule.threshold or 0, metric.unit, difference=bool(rule.kind))
     better, worse = ("lower", "rise") if rule.direction == "max" else ("higher", "fall")
     few = f"At most {counted(rule.max_failures, 'case')}" if rule.max_failures else "No case"
     return {
@@ -98,13 +98,8 @@ def _tier_wording(reason: Reason, finding: Finding, policy: Policy) -> Wording |
                 f"for {rule.min_support:,}.",
                 "Add cases to this scope.",
             )
-        case Reason.INTERVAL_UNAVAILABLE if evidence.metric.kind == "roc_auc":
-            return Wording("The cases are all of one class.", "Add cases of the other class.")
         case Reason.INTERVAL_UNAVAILABLE:
-            return Wording(
-                "Every score is zero, which says nothing of how large one could be.",
-                "Declare the metric's range.",
-            )
+            return Wording(*evidence.metric.kind.no_interval)
     return None
 
 
@@ -114,7 +109,7 @@ def _rule_wording(finding: Finding, policy: Policy) -> Wording:
         return _count_wording(finding)
     assert finding.interval is not None
     lower, upper = finding.interval.bounds.existing()
-    ends = format_interval(lower, upper, evidence.metric.kind, difference=bool(rule.kind))
+    ends = format_interval(lower, upper, evidence.metric.unit, difference=bool(rule.kind))
     subject = f"The {100 * finding.confidence:.6g}% interval"
     subject += f" of the change, {ends}," if rule.kind else f", {ends},"
     if state == State.PASS:
@@ -143,7 +138,11 @@ def _open_wording(explanation: str, finding: Finding, policy: Policy) -> Wording
     if evidence.missing == "worst_case":
         explanation += f" {_missing(finding)}, and count at their worst."
         step = f"Run the missing cases again, or add {unit}; `clustergate plan` estimates how many."
-    if evidence.counts.uneven and policy.weighting == "case" and evidence.metric.kind != "roc_auc":
+    if (
+        evidence.counts.uneven
+        and policy.weighting == "case"
+        and not evidence.metric.kind.obstacle(True)
+    ):
         step += (
             " Uneven cluster sizes widen the interval; `weighting: cluster` counts every cluster "
             "alike and is narrower."

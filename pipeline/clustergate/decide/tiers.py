@@ -1,7 +1,7 @@
 """The checks that come before a rule. The first tier that fires decides, with all its reasons."""
 
+from clustergate.decide.evidence import Evidence
 from clustergate.decide.rules import Verdict
-from clustergate.model.evidence import Evidence
 from clustergate.model.policy import Policy, Rule
 from clustergate.model.states import Reason, State
 

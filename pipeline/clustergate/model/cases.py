@@ -19,7 +19,7 @@ Text stays text until a decision reads it through `model.values`, so a stray wor
 survives, with its line, for the policy that needs that column.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -85,6 +85,8 @@ class Run:
     name: str | None = None
     time: datetime | None = None
     digest: str | None = None
+    # Equal for two runs that are one and the same, such as a file and a link to it.
+    identity: Hashable = None
     # What `run` made it from, where it called a system.
     fingerprint: Mapping[str, str] = field(default_factory=dict)
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
 from clustergate.model.errors import quoted, suggestion
@@ -35,7 +35,7 @@ class Document(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _suggest_keys(cls, data: Any) -> Any:
-        if isinstance(data, dict):
+        if isinstance(data, dict) and cls.model_config["extra"] == "forbid":
             for key in data:
                 if key not in cls.model_fields:
                     hint = suggestion(str(key), cls.model_fields)
@@ -50,12 +50,13 @@ def refuse_repeats(what: str, names: Iterable[str]) -> None:
 
 
 class MetricSpec(Document):
-    """A metric as a user, an evaluator or a reader declares it."""
+    """A metric as a user, an evaluator or a reader declares it. Its kind may add keys."""
+
+    model_config = ConfigDict(extra="allow")
 
     id: Name
-    type: Literal["rate", "mean", "quantile", "roc_auc", "pass_all_k", "pass_at_k"] | None = Field(
-        default=None,
-        description="Fixes the metric's kind. Without it the values settle rate or mean.",
+    type: Name | None = Field(
+        default=None, description="The metric's kind. Without it the values settle rate or mean."
     )
     source: Name | None = Field(default=None, description="The column to read. Default: the id.")
     baseline_source: Name | None = Field(
@@ -70,11 +71,6 @@ class MetricSpec(Document):
     # Set by a reader whose tool means something else by this name than we would compute. It says
     # how the two differ and what to declare, and rules on the name are refused until a policy does.
     mismatch: SkipJsonSchema[str | None] = Field(default=None, exclude_if=lambda text: not text)
-    quantile: float | None = Field(default=None, gt=0, lt=1)
-    label: Name | None = Field(default=None, description="roc_auc: the column with the true class.")
-    k: int | None = Field(
-        default=None, ge=1, description="pass_all_k, pass_at_k: how many replicates."
-    )
 
     @property
     def column(self) -> str:
@@ -85,24 +81,20 @@ class MetricSpec(Document):
         """The column to read in a run or candidate, and in a baseline."""
         return self.column, self.baseline_source or self.column
 
-    @model_validator(mode="after")
-    def _check_fields_fit_type(self) -> Self:
-        owners = {
-            "quantile": ("quantile",),
-            "label": ("roc_auc",),
-            "k": ("pass_all_k", "pass_at_k"),
+    @property
+    def may_read(self) -> set[str]:
+        """Every name that could be a column of this metric, whatever its kind."""
+        return {
+            *self.columns,
+            *(v for v in (self.model_extra or {}).values() if isinstance(v, str)),
         }
-        for key, types in owners.items():
-            given = getattr(self, key) is not None
-            if self.type in types and not given:
-                raise ValueError(f"a metric of type {self.type} needs `{key}`")
-            if given and self.type not in types:
-                raise ValueError(f"`{key}` belongs to a metric of type {' or '.join(types)}")
+
+    @model_validator(mode="after")
+    def _check_keys(self, info: ValidationInfo) -> Self:
+        """The kinds stand above this layer, so whoever reads a file hands in their check."""
         if self.range and self.range[0] >= self.range[1]:
             raise ValueError("range must be [low, high] with low below high")
-        if self.type in ("rate", "pass_all_k", "pass_at_k") and self.range not in (None, (0, 1)):
-            raise ValueError(f"type {self.type} has the range [0, 1]. Use type: mean for another.")
-        return self
+        return self.model_copy(update=info.context["kind_keys"](self)) if info.context else self
 
 
 class Columns(Document):

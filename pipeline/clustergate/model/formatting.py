@@ -2,14 +2,8 @@
 
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
 
-_SHARES = ("share", "rate", "pass_all_k", "pass_at_k")
 _SIGNIFICANT_DIGITS = 4
 _WIDE = Context(prec=400)
-
-
-def is_share(unit: str) -> bool:
-    """Whether the metric prints as a percentage, and its differences as points."""
-    return unit in _SHARES
 
 
 def format_value(value: float | None, unit: str, difference: bool = False) -> str:
@@ -17,12 +11,12 @@ def format_value(value: float | None, unit: str, difference: bool = False) -> st
     if value is None:
         return "n/a"
     text = _number(value, unit, difference, ROUND_HALF_EVEN)
-    return f"{text} points" if difference and is_share(unit) else text
+    return f"{text} points" if difference and unit == "share" else text
 
 
 def format_threshold(value: float, unit: str, difference: bool = False) -> str:
     """Like `format_value`, but with every digit that the policy gave and no plus sign."""
-    if not is_share(unit):
+    if unit != "share":
         return f"{value:.12g}"
     number = f"{value * 100:.12g}"
     return (number if "." in number or "e" in number else f"{number}.0") + (
@@ -47,11 +41,11 @@ def counted(count: int, noun: str) -> str:
 def _number(value: float, unit: str, signed: bool, rounding: str) -> str:
     # Twelve digits drop float noise, which would round an exact 0.7 outwards to 69.9%.
     exact = Decimal(f"{value:.12g}")
-    if is_share(unit):
+    if unit == "share":
         exact, places = exact.scaleb(2), 1
     else:
         places = max(0, _SIGNIFICANT_DIGITS - 1 - exact.adjusted()) if exact else 0
     rounded = exact.quantize(Decimal(1).scaleb(-places), rounding, _WIDE)
     style = "f" if not rounded or -7 < rounded.adjusted() < 15 else ".3e"
     text = format(rounded or abs(rounded), f"+{style}" if signed else style)
-    return f"{text}%" if is_share(unit) and not signed else text
+    return f"{text}%" if unit == "share" and not signed else text

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from clustergate.model.declarations import Document
+from clustergate.model.declarations import Document, MetricSpec
 from clustergate.model.errors import ConfigurationError, quoted
 from clustergate.model.options import PathLike
 from clustergate.model.policy import Policy
@@ -31,9 +31,14 @@ _PLAINER = {
 
 
 def load_policy(policy: PolicySource) -> Policy:
-    """A policy from a path or a dict; a `Policy` is returned as it is."""
+    """A policy from a path or a dict. A `Policy` has only its metrics left to check."""
     if isinstance(policy, Policy):
-        return policy
+        keys = policy.model_dump(exclude_unset=True)
+        return (
+            load_policy(keys).read_from(policy.origin)
+            if policy.metrics and policy.rules
+            else policy
+        )
     loaded = load_document(Policy, policy)
     return loaded if isinstance(policy, Mapping) else loaded.read_from(str(policy))
 
@@ -72,7 +77,7 @@ def _validate(
     kind: type[_Document], data: object, lines: dict[Location, int], origin: str
 ) -> _Document:
     try:
-        return kind.model_validate(data)
+        return kind.model_validate(data, context={"kind_keys": _kind_keys})
     except ValidationError as error:
         fault = error.errors()[0]
     location, names = _follow(data, fault["loc"], keep_last=fault["type"] == "missing")
@@ -82,6 +87,15 @@ def _validate(
         None if len(location) == 1 and fault["type"] in _BOUNDS else _line(location, problem, lines)
     )
     raise ConfigurationError(": ".join(filter(None, (origin, line, *names, problem))))
+
+
+def _kind_keys(spec: MetricSpec) -> dict[str, Any]:
+    """The keys of a metric's own kind, checked and converted from text."""
+    from clustergate.metrics import (
+        kind_of,
+    )  # It loads polars, which most policies' errors can spare.
+
+    return kind_of(spec).model_dump(exclude_unset=True)
 
 
 def _follow(data: Any, path: Location, keep_last: bool) -> tuple[Location, list[str]]:

@@ -6,7 +6,7 @@ Each function says what is in doubt, or gives None. Declaring a range settles al
 import polars as pl
 
 from clustergate.model.errors import quoted
-from clustergate.reduce.metrics import ScoreColumns
+from clustergate.reduce.columns import ScoreColumns
 
 # Further apart than a change to a system moves them, as milliseconds are from seconds.
 _OTHER_UNIT = 50

@@ -1,87 +1,150 @@
-"""One metric on the cases of one scope, and how many of them are observed."""
+"""One metric on the cases of one scope: how many are observed, their sums, and their sample."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
-from clustergate.model.evidence import Counts, Metric
-from clustergate.model.samples import Floats, Integers
-from clustergate.reduce.scores import CaseScores, Flags
-
-_Array = TypeVar("_Array", bound=NDArray[np.generic])
+from clustergate.metrics.exact_sums import sum_by
+from clustergate.metrics.kind import Pooled, Summed
+from clustergate.metrics.reduced import CaseSet, ClusterSums, Design, Fill
+from clustergate.model.counts import Counts
+from clustergate.model.samples import Floats, Integers, Sample
+from clustergate.reduce.query import Readings, SumsQuery, SumsTable
+from clustergate.reduce.slices import Slice
 
 
 @dataclass(frozen=True, kw_only=True)
 class Selection:
-    """A run's scores, or a candidate's and its baseline's, with how the policy weighs them."""
-
-    metric: Metric
-    own: CaseScores
-    baseline: CaseScores | None
+    readings: Readings
+    # Each of the suite's cases' cluster. The query groups by these, and by the slice's column.
     clusters: Integers | None
-    # Which of the suite's cases these are.
-    cases: Integers | slice
-    by_cluster: bool = False
-    max_group_size: int | None = None
+    design: Design
+    query: SumsQuery
+    part: Slice | None
 
     @property
-    def sides(self) -> tuple[CaseScores, ...]:
-        return (self.own,) if self.baseline is None else (self.own, self.baseline)
+    def paired(self) -> bool:
+        return len(self.readings) > 1
 
-    @cached_property
-    def observed(self) -> Flags:
-        return self.own.observed & self.sides[-1].observed
-
-    @cached_property
-    def eligible(self) -> Flags:
-        """A pair is excluded only when a run says so and neither has a score for it."""
-        own, other = self.own, self.sides[-1]
-        return ~(own.excluded | other.excluded) | own.observed | other.observed
-
-    @cached_property
-    def values(self) -> Floats:
-        """Each case's score or difference; NaN where there is none."""
-        return self.own.values if self.baseline is None else self.own.values - self.baseline.values
-
-    @property
-    def observed_values(self) -> Floats:
-        return kept(self.values, self.observed)
+    def sample(self, fill: Fill = None, max_change: float | None = None) -> Sample:
+        metric = self.readings[0].metric
+        if isinstance(metric.kind, Summed):
+            return metric.kind.sample(metric, self.sums(fill), max_change)
+        assert isinstance(metric.kind, Pooled)
+        return metric.kind.sample(metric, self.cases, fill)
 
     @cached_property
     def counts(self) -> Counts:
-        observed, eligible = int(self.observed.sum()), int(self.eligible.sum())
-        unseen = self.own.unseen
-        if self.baseline is not None:
-            one_sided = self.own.excluded != self.baseline.excluded
-            unseen = np.maximum.reduce([unseen, self.baseline.unseen, one_sided]) * self.eligible
-        clusters, uneven = observed, False
-        if self.clusters is not None:
-            clusters = int(np.count_nonzero(np.bincount(kept(self.clusters, self.observed))))
-            sizes = np.bincount(kept(self.clusters, self.eligible))
-            uneven = bool(((sizes > 0) & (sizes < sizes.max(initial=0))).any())
+        columns, strays = self._table.columns, self._strays[1].sum()
+        observed, sizes = int(columns["observed"].sum()), self._with_strays(self._eligible, 1.0)
+        eligible = int(sizes.sum())
+        lacking = {
+            n: columns[n].sum() if n in columns else 0
+            for n in ("excluded", "unseen", "lost", "timeouts")
+        }
+        replicates = sum(reading.replicates for reading in self.readings if reading.replicates > 1)
         return Counts(
             observed=observed,
             missing=eligible - observed,
-            excluded=len(self.observed) - eligible,
-            missing_replicates=sum(
-                round((side.unseen * side.planned).sum())
-                for side in self.sides
-                if side.replicates > 1
-            ),
+            excluded=int(lacking["excluded"] + self._errored("excluded")),
+            missing_replicates=int(lacking["lost"] + strays * replicates),
             # Rounded, so that exactly 15% is not judged above 0.15 by the order of a sum.
-            missing_fraction=round(float(unseen.sum()) / max(eligible, 1), 12),
-            timeouts=sum(round(s.timeouts.sum()) for s in self.sides if s.timeouts is not None),
-            clusters=clusters,
-            uneven=uneven,
+            missing_fraction=round(float(lacking["unseen"] + strays) / max(eligible, 1), 12),
+            timeouts=int(lacking["timeouts"]),
+            stray_timeouts=int(self._errored("timeouts")),
+            clusters=int(np.count_nonzero(columns["observed"])),
+            uneven=bool(((sizes > 0) & (sizes < sizes.max(initial=0))).any()),
         )
 
-    def as_independent(self) -> "Selection":
-        return replace(self, clusters=None, by_cluster=False, max_group_size=None)
+    def sums(self, fill: Fill = None) -> ClusterSums:
+        """Of the observed cases or, with a `fill`, of the missing ones too."""
+        columns, metric = self._table.columns, self.readings[0].metric
+        sums = ClusterSums(
+            design=self.design,
+            paired=self.paired,
+            cases=columns["observed"],
+            totals=columns["total"],
+            baseline_totals=columns.get("baseline"),
+            negatives=columns.get("negatives"),
+        )
+        if fill:
+            low, high = metric.ends[:: -1 if fill == "high" else 1]
+            worst = (low - high if self.paired else low) if metric.value_range else 0.0
+            unseen = self._with_strays(columns.get("unseen", 0 * sums.cases), 1.0)
+            sums = ClusterSums(
+                design=self.design,
+                paired=self.paired,
+                cases=self._with_strays(self._eligible, 1.0),
+                totals=self._with_strays(columns.get(fill, sums.totals), worst),
+                pushed=None if metric.value_range else np.copysign(unseen > 0, low),
+            )
+        return sums if sums.cases.all() else sums.take(sums.cases > 0)
 
+    @property
+    def independent_error(self) -> float:
+        """The standard error of a summed metric, had its cases been independent."""
+        columns, count = self._table.columns, self.counts.observed
+        shift = columns["total"].sum() / count - (0 if self.paired else self.readings[0].centre)
+        squares = columns["squares"].sum()
+        spread = squares - count * shift**2
+        return math.sqrt(spread / (count - 1) / count) if spread > 1e-12 * squares else 0.0
 
-def kept(array: _Array, keep: Flags) -> _Array:
-    """Most suites keep every case, and large ones cannot afford the copy."""
-    return array if keep.all() else array[keep]  # type: ignore[return-value]
+    @cached_property
+    def cases(self) -> CaseSet:
+        sides = tuple(reading.scores for reading in self.readings)
+        every = np.arange(len(sides[0].values))
+        whole = CaseSet(design=self.design, sides=sides, positions=every, clusters=self.clusters)
+        if self.part is None:
+            return whole
+        members, unlabelled = self.part.members, self.part.unlabelled
+        if not len(unlabelled):
+            return whole.take(members)
+        strays = self.part.is_errored(unlabelled) | np.any(
+            [s.lost[unlabelled] == s.planned[unlabelled] for s in sides], 0
+        )
+        cases = whole.take(np.concatenate([members, unlabelled[strays]]))
+        added = np.arange(len(cases.positions)) >= len(members)
+        return replace(cases, sides=tuple(side.without(added) for side in cases.sides))
+
+    @cached_property
+    def _table(self) -> SumsTable:
+        table = self.query.table(self.readings)
+        return table if self.part is None else table.rows(self.part.number, self.part.number + 1)
+
+    @property
+    def _eligible(self) -> Floats:
+        return self._table.columns.get("eligible", self._table.columns["observed"])
+
+    @cached_property
+    def _others(self) -> list[SumsTable]:
+        """The sums of the unlabelled cases outside this slice: the errored ones, then the rest."""
+        numbers = () if self.part is None else self.part.unlabelled_numbers
+        return [self.query.table(self.readings).rows(number, number + 1) for number in numbers]
+
+    def _errored(self, name: str) -> float:
+        """A sum over the errored cases that have no label."""
+        return float(np.sum(self._others[0].columns.get(name, 0))) if self._others else 0.0
+
+    @cached_property
+    def _strays(self) -> tuple[Integers, Floats]:
+        """The clusters and counts of the cases with neither a label nor a result.
+
+        Any slice could be theirs, so each counts them as missing.
+        """
+        clusters, counts = [np.empty(0, np.int64)], [np.empty(0)]
+        for table, name in zip(self._others, ("eligible", "blank"), strict=False):
+            observed = table.columns["observed"]
+            strays = table.columns.get(name, observed * (name == "eligible"))
+            counts.append(strays[strays > 0])
+            if table.clusters is not None:
+                clusters.append(table.clusters[strays > 0])
+        return np.concatenate(clusters), np.concatenate(counts)
+
+    def _with_strays(self, sums: Floats, each: float) -> Floats:
+        clusters, counts = self._strays
+        if not len(counts):
+            return sums
+        terms, own = np.concatenate([sums, counts * each]), self._table.clusters
+        return terms if own is None else sum_by(np.concatenate([own, clusters]), terms)

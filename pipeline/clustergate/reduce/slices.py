@@ -1,40 +1,93 @@
 """The cases of a suite that hold each value of a column."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
 
+from clustergate.metrics.reduced import Flags
 from clustergate.model.cases import visible_columns
 from clustergate.model.errors import InputError, quoted, suggestion
 from clustergate.model.names import find_column
 from clustergate.model.samples import Integers
 from clustergate.model.scopes import NO_VALUE
 from clustergate.model.values import label_keys, to_labels
-from clustergate.reduce.scores import CaseScores
 from clustergate.reduce.suite import Side, Suite
 
 MOST_SLICES = 2_000
+# The numbers of the cases without a label: those that errored, and the others.
+_ERRORED, _UNLABELLED = -2, -1
+
+
+class Slicing:
+    """A suite by the values of one column. A pair takes its label from a run without an error."""
+
+    def __init__(self, suite: Suite, name: str) -> None:
+        found = [(side, _case_labels(side, name)) for side in suite.sides]
+        labelled = [(side, labels) for side, labels in found if labels is not None]
+        if not labelled:
+            run = suite.sides[0].run
+            hint = suggestion(name, visible_columns(run.cases))
+            raise InputError(f"{run.title} has no column {quoted(name)} to slice by. {hint}")
+        trusted = (labels.set(side.errored, None) for side, labels in labelled)
+        label = pl.select(pl.coalesce(*trusted, *(labels for _, labels in labelled))).to_series()
+        values = label.drop_nulls().unique()
+        values = values.filter(values != NO_VALUE)
+        if not 0 < len(values) <= MOST_SLICES:
+            raise InputError(
+                f"The column {quoted(name)} has {len(values):,} distinct values, and a slice "
+                f"column needs from 1 to {MOST_SLICES:,}. Slice by another column."
+            )
+        in_order = pl.first().sort_by(
+            pl.first().cast(pl.Float64, strict=False), pl.first(), nulls_last=True
+        )
+        self.values = {v: n for n, v in enumerate(values.to_frame().select(in_order).to_series())}
+        errored = pl.any_horizontal(side.errored for side in suite.sides)
+        rest = pl.when(errored).then(_ERRORED).otherwise(_UNLABELLED)
+        numbers = pl.lit(label).replace_strict(self.values, default=rest, return_dtype=pl.Int64)
+        # Each case's slice.
+        self.numbers: Integers = pl.select(numbers).to_series().to_numpy()
+        self.has_unlabelled = bool((self.numbers == _UNLABELLED).any())
+        self.errored = int((self.numbers == _ERRORED).sum())
+        # How a case's label differs between the runs, if one does.
+        self.conflict = _conflict(suite, name, labelled)
+
+    def slice(self, value: str) -> "Slice":
+        """A value that no case has gives an empty slice."""
+        unknown = _UNLABELLED if value == NO_VALUE else len(self.values)
+        return Slice(self, self.values.get(value, unknown))
+
+    def members(self, number: int) -> Integers:
+        order, numbers = self._sorted
+        return order[slice(*numbers.searchsorted([number, number + 1]))]
+
+    @cached_property
+    def _sorted(self) -> tuple[Integers, Integers]:
+        order = np.argsort(self.numbers, kind="stable")
+        return order, self.numbers[order]
 
 
 @dataclass(frozen=True)
-class Slices:
-    members: dict[str, Integers]
-    # Errored cases without the column. Any slice could be theirs, so each counts them as missing.
-    strays: Integers
-    # Other cases without the column. Those that have a score are a slice of their own.
-    unlabelled: Integers
-    # How a case's label differs between the runs, if one does.
-    conflict: str | None
+class Slice:
+    slicing: Slicing
+    number: int
 
-    def select(self, value: str, sides: Sequence[CaseScores]) -> tuple[Integers, list[CaseScores]]:
-        """A slice's cases and their scores. One with no label and no score is a stray too."""
-        scoreless = np.any([side.unseen[self.unlabelled] == 1 for side in sides], axis=0)
-        strays = np.concatenate([self.strays, self.unlabelled[scoreless]])
-        absent = self.unlabelled[~scoreless] if value == NO_VALUE else strays[:0]
-        cases = np.concatenate([self.members.get(value, absent), strays])
-        return cases, [side.take(cases, strays=len(strays)) for side in sides]
+    @property
+    def members(self) -> Integers:
+        return self.slicing.members(self.number)
+
+    @property
+    def unlabelled_numbers(self) -> tuple[int, ...]:
+        return (_ERRORED,) if self.number == _UNLABELLED else (_ERRORED, _UNLABELLED)
+
+    @property
+    def unlabelled(self) -> Integers:
+        return np.concatenate([self.slicing.members(number) for number in self.unlabelled_numbers])
+
+    def is_errored(self, unlabelled: Integers) -> Flags:
+        marks: Flags = self.slicing.numbers[unlabelled] == _ERRORED
+        return marks
 
 
 def slice_value(written: str) -> str:
@@ -42,54 +95,10 @@ def slice_value(written: str) -> str:
     return str(label_keys(pl.Series([written])).item())
 
 
-def slice_suite(suite: Suite, name: str) -> Slices:
-    """A pair takes its label from a run in which it has no error, where there is one."""
-    found = [(side, _case_labels(side, name)) for side in suite.sides]
-    labelled = [(side, labels) for side, labels in found if labels is not None]
-    if not labelled:
-        run = suite.sides[0].run
-        known = visible_columns(run.cases)
-        raise InputError(
-            f"{run.title} has no column {quoted(name)} to slice by. {suggestion(name, known)}"
-        )
-    trusted = (labels.set(_errored(side), None) for side, labels in labelled)
-    label = pl.select(pl.coalesce(*trusted, *(labels for _, labels in labelled))).to_series()
-    label = label.replace(NO_VALUE, None)
-    cases = label.to_frame("label").with_row_index("case").drop_nulls()
-    groups = cases.group_by("label").agg("case").sort("label")
-    if not 0 < len(groups) <= MOST_SLICES:
-        raise InputError(
-            f"The column {quoted(name)} has {len(groups):,} distinct values, and a slice column "
-            f"needs from 1 to {MOST_SLICES:,}. Slice by another column."
-        )
-    by_number = pl.col("label").cast(pl.Float64, strict=False)
-    groups = groups.sort(by_number, nulls_last=True, maintain_order=True)
-    members = {
-        value: cases.to_numpy().astype(np.int64)
-        for value, cases in zip(groups["label"], groups["case"], strict=True)
-    }
-
-    unlabelled = label.is_null().to_numpy()
-    errored = np.logical_or.reduce([_errored(side).to_numpy() for side in suite.sides])
-    strays, others = np.flatnonzero(unlabelled & errored), np.flatnonzero(unlabelled & ~errored)
-    return Slices(members, strays, others, _conflict(suite, name, labelled))
-
-
-def _errored(side: Side) -> pl.Series:
-    """The suite's cases that errored in this run, or that it lacks."""
-    errors = side.cases.errors
-    marks = (
-        pl.repeat(False, len(side.cases.ids), eager=True)
-        if errors is None
-        else errors.is_not_null()
-    )
-    return side.align(marks).fill_null(True)
-
-
 def _conflict(suite: Suite, name: str, labelled: list[tuple[Side, pl.Series]]) -> str | None:
     (first, own), *others = labelled
     for side, labels in others:
-        if (differs := own.ne_missing(labels) & ~_errored(first) & ~_errored(side)).any():
+        if (differs := own.ne_missing(labels) & ~first.errored & ~side.errored).any():
             case = int(differs.arg_true().gather(suite.ids.filter(differs).arg_sort())[0])
             here, there = (quoted(each[case] or NO_VALUE) for each in (own, labels))
             return (

@@ -1,16 +1,28 @@
-"""The cases of one run, or of two runs paired by id, and the clusters that they form."""
+"""The cases of one run, or of several paired by id, and the clusters that they form."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
+from itertools import combinations
 
 import numpy as np
 import polars as pl
 
-from clustergate.model.cases import ERROR, GROUP, ID, REPLICATE, SEVERAL_GROUPS, TIME_ORDER, Run
+from clustergate.model.cases import (
+    ERROR,
+    GROUP,
+    ID,
+    PLANNED,
+    REPLICATE,
+    SEVERAL_GROUPS,
+    TIME_ORDER,
+    Run,
+)
 from clustergate.model.errors import InputError, quoted
 from clustergate.model.names import find_column
-from clustergate.model.samples import Floats, Integers
+from clustergate.model.samples import Integers
 from clustergate.model.values import to_labels
+from clustergate.reduce.columns import ScoreColumns
 from clustergate.reduce.grouping import number_labels
 
 
@@ -78,33 +90,57 @@ class Side:
     # For each of the suite's cases, its position among the run's, or null. None when they agree.
     positions: pl.Series | None = None
 
+    def __len__(self) -> int:
+        return len(self.cases.ids if self.positions is None else self.positions)
+
     @property
     def run(self) -> Run:
         return self.cases.run
 
+    @cached_property
+    def columns(self) -> ScoreColumns:
+        return ScoreColumns(self.run)
+
+    @property
+    def lacks_cases(self) -> bool:
+        return self.positions is not None and self.positions.has_nulls()
+
     def align(self, per_case: pl.Series) -> pl.Series:
         return per_case if self.positions is None else per_case.gather(self.positions)
 
-    def align_numbers(self, per_case: Floats, absent: float) -> Floats:
-        if self.positions is None:
-            return per_case
-        return np.append(per_case, absent)[self._indices]
+    def align_rows(self, rows: pl.LazyFrame) -> pl.LazyFrame:
+        return rows if self.positions is None else rows.select(pl.all().gather(self.positions))
 
     @cached_property
-    def _indices(self) -> Integers:
-        assert self.positions is not None
-        return self.positions.cast(pl.Int64).fill_null(-1).to_numpy()
+    def case_of_row(self) -> Integers:
+        """Each row's case, by its position in the suite."""
+        places = np.arange(len(self))
+        if self.positions is not None:
+            places = self.positions.arg_sort(nulls_last=True).to_numpy().astype(np.int64)
+        rows = self.cases.case_of_row
+        return places[: len(self.cases.ids)] if rows is None else places[rows]
+
+    @cached_property
+    def planned(self) -> pl.Series | None:
+        """Each case's number of replicates, where the run says that they differ."""
+        if (stated := self.run.cases.get_column(PLANNED, default=None)) is None:
+            return None
+        planned = self.align(self.cases.per_case(stated)[0]).fill_null(self.cases.replicates)
+        return pl.Series(np.maximum(planned, np.bincount(self.case_of_row, minlength=len(self))))
+
+    @cached_property
+    def errored(self) -> pl.Series:
+        """The suite's cases that have an error in this run, or that it lacks."""
+        errors = self.cases.errors
+        errors = self.cases.ids.clear(len(self.cases.ids)) if errors is None else errors
+        return self.align(errors.is_not_null()).fill_null(True)
 
 
 class Suite:
-    """Every case that either run has. A case that a run lacks is missing there, never dropped."""
+    """Every case that any run has. A case that a run lacks is missing there, never dropped."""
 
-    def __init__(self, run: Run, baseline: Run | None = None) -> None:
-        own = RunCases(run)
-        self.ids = own.ids
-        self.sides: tuple[Side, ...] = (Side(own),)
-        if baseline is not None:
-            self.ids, self.sides = _pair(own, RunCases(baseline))
+    def __init__(self, runs: Sequence[Run]) -> None:
+        self.ids, self.sides = _pair([RunCases(run) for run in runs])
         self.groups = self._merge_groups()
         self.obstacle = next(filter(None, (side.cases.obstacle for side in self.sides)), None)
 
@@ -134,33 +170,31 @@ class Suite:
         return None if self.clusters is None else np.bincount(self.clusters)
 
     def _merge_groups(self) -> pl.Series | None:
-        declared = [s.align(s.cases.groups) for s in self.sides if s.cases.groups is not None]
-        if len(declared) < 2:
-            return next(iter(declared), None)
-        own, other = declared
-        if (differs := own != other).any():
-            case = int(differs.arg_true()[0])
-            first, second = (side.run.title for side in self.sides)
-            raise InputError(
-                f"Case {quoted(self.ids[case])} is in group {quoted(own[case])} in {first} but "
-                f"{quoted(other[case])} in {second}. Give both runs the same groups."
-            )
-        return own.fill_null(other) if own.has_nulls() else own
+        declared = [(s, s.align(s.cases.groups)) for s in self.sides if s.cases.groups is not None]
+        for (first, own), (second, other) in combinations(declared, 2):
+            if (differs := own != other).any():
+                case = int(differs.arg_true()[0])
+                raise InputError(
+                    f"Case {quoted(self.ids[case])} is in group {quoted(own[case])} in "
+                    f"{first.run.title} but {quoted(other[case])} in {second.run.title}. Give both "
+                    "runs the same groups."
+                )
+        return reduce(pl.Series.fill_null, (groups for _, groups in declared)) if declared else None
 
 
-def _pair(own: RunCases, other: RunCases) -> tuple[pl.Series, tuple[Side, Side]]:
-    if own.ids.equals(other.ids):
-        return own.ids, (Side(own), Side(other))
-    pairs = (
-        own.ids.to_frame(ID)
-        .with_row_index("own")
-        .join(
-            other.ids.to_frame(ID).with_row_index("other"),
-            on=ID,
-            how="full",
-            coalesce=True,
-            maintain_order="left_right",
-        )
-    )
-    own_positions = pairs["own"] if pairs["own"].has_nulls() else None
-    return pairs[ID], (Side(own, own_positions), Side(other, pairs["other"]))
+def _pair(runs: Sequence[RunCases]) -> tuple[pl.Series, tuple[Side, ...]]:
+    """The first run's cases come first, in its order."""
+    ids = runs[0].ids
+    positions: list[pl.Series | None] = []
+    for run in runs:
+        if run.ids is ids or run.ids.equals(ids):
+            positions.append(None)
+            continue
+        known, own = (each.to_frame(ID).with_row_index() for each in (ids, run.ids))
+        pairs = known.join(own, ID, "full", coalesce=True, maintain_order="left_right")
+        if len(pairs) > len(ids):
+            places = pairs["index"]
+            positions = [places if each is None else each.gather(places) for each in positions]
+        ids = pairs[ID]
+        positions.append(pairs["index_right"])
+    return ids, tuple(map(Side, runs, positions))

@@ -6,8 +6,9 @@ from pydantic import TypeAdapter
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core.core_schema import BeforeValidatorFunctionSchema
 
+from clustergate.metrics import KINDS
 from clustergate.model.config import Config
-from clustergate.model.declarations import OneOrMany
+from clustergate.model.declarations import MetricSpec, OneOrMany
 from clustergate.model.policy import Policy
 from clustergate.model.results import Evaluation
 from clustergate.report.documents import ErrorDocument, HistoryDocument, PlanDocument
@@ -32,4 +33,11 @@ class _Generator(GenerateJsonSchema):
 
 def json_schema(name: str) -> dict[str, Any]:
     described = TypeAdapter(_TYPES[name]).json_schema(schema_generator=_Generator)
+    if metric := described.get("$defs", {}).get(MetricSpec.__name__):
+        for kind in KINDS.values():
+            metric["properties"] |= kind.model_json_schema(schema_generator=_Generator)[
+                "properties"
+            ]
+        metric["properties"]["type"]["anyOf"][0] = {"enum": list(KINDS)}
+        metric["additionalProperties"] = False
     return {"$schema": _Generator.schema_dialect, **described, "title": f"clustergate {name}"}

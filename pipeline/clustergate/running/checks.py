@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from clustergate.analysis.analysis import Analysis
-from clustergate.analysis.evaluation import analyse
 from clustergate.analysis.metric_rows import main_subject, shown_metrics, slice_columns
+from clustergate.analysis.request import CheckedRequest
+from clustergate.metrics import kind_of
 from clustergate.model.cases import Run, visible_columns
 from clustergate.model.config import Config, Regex
 from clustergate.model.digest import case_digest
@@ -34,10 +35,12 @@ def check_settings(project: Project, options: Options) -> None:
             )
 
 
-def check_fit(project: Project, run: Run, baseline: Run | None, options: Options) -> Analysis:
+def check_fit(
+    project: Project, run: Run, baseline: Run | None, request: CheckedRequest
+) -> Analysis:
     """Raise whatever deciding and reporting would raise, without computing an interval."""
     _check_declared_metrics(project, run)
-    analysis = analyse(run, baseline, project.policy, options)
+    analysis = Analysis([run, baseline] if baseline else [run], request)
     for metric in shown_metrics(analysis)[0]:
         analysis.measurement(metric, GLOBAL, main_subject(analysis, metric))
     for column in slice_columns(analysis):
@@ -48,7 +51,7 @@ def check_fit(project: Project, run: Run, baseline: Run | None, options: Options
 def _check_declared_metrics(project: Project, run: Run) -> None:
     columns = visible_columns(run.cases)
     for metric in project.config.metrics:
-        for name in filter(None, (metric.column, metric.label)):
+        for name in kind_of(metric).columns(metric):
             if not find_column(name, columns):
                 raise ConfigurationError(
                     f"{project.origin}: metric {quoted(metric.id)}: no evaluator or dataset "

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from clustergate.analysis.analysis import Analysis
+from clustergate.analysis.request import CheckedRequest
 from clustergate.analysis.sources import load_run
 from clustergate.execute.importing import imported_files, importing_from
 from clustergate.model.cases import Run
@@ -21,9 +22,14 @@ _NO_POLICY = "The run is stored, and nothing was decided. Decide on it with `clu
 
 
 def run_project(
-    project: Project, baseline: Any, resume: str | None, options: Options, progress: Progress | None
+    project: Project,
+    baseline: Any,
+    resume: str | None,
+    request: CheckedRequest,
+    progress: Progress | None,
 ) -> Analysis:
     """The stored run, ready to decide on."""
+    options = request.options
     checks.check_settings(project, options)
     sheet = read_worksheet(project, options.for_candidate())
     checks.check_rules_judge_the_system(project, sheet)
@@ -36,7 +42,7 @@ def run_project(
         digests[_baseline_key(compared.source)] = compared.run_id
     with importing_from(project.folder):
         experiment = Experiment(project, sheet)
-        checks.check_fit(project, experiment.rehearse(), compared, options)
+        checks.check_fit(project, experiment.rehearse(), compared, request)
         digests |= checks.code_fingerprint(project.folder, imported_files(project.folder))
         journal = journal or store.begin(project.config.system.name, digests)
         scored = experiment.perform(journal, progress)
@@ -44,7 +50,7 @@ def run_project(
     notes = stored.notes if project.policy else (*stored.notes, _NO_POLICY)
     stored = replace(stored, source=project.origin, notes=notes)
     try:
-        return checks.check_fit(project, stored, compared, options)
+        return checks.check_fit(project, stored, compared, request)
     except (InputError, ConfigurationError) as error:
         raise type(error)(
             f"{error} The run is stored, so it needs no new calls: clustergate gate {stored.run_id}"

@@ -78,9 +78,7 @@ def _needed_columns(manifest: Manifest, wanted: Collection[str]) -> set[str] | N
         return None  # Any column may turn out to hold a cluster that nobody declared.
     if names - {fold(name) for name in (*columns, *(metric.id for metric in declared))}:
         return None  # The error about the absent name can then suggest a column.
-    names.update(
-        fold(name) for metric in declared for name in (*metric.columns, metric.label or "")
-    )
+    names.update(fold(name) for metric in declared for name in metric.may_read)
     names.update(map(fold, manifest.slices))
     return {column for column in columns if is_structural(column) or fold(column) in names}
 

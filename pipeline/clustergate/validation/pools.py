@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from clustergate.analysis.analysis import Subject
-from clustergate.analysis.evaluation import analyse
+from clustergate.analysis.analysis import Analysis
 from clustergate.analysis.measurement import Measurement
+from clustergate.analysis.request import CheckedRequest
+from clustergate.metrics.kind import Pooled, Summed
 from clustergate.model.cases import GROUP, ID, REPLICATE, Run
-from clustergate.model.options import Options
 from clustergate.model.policy import Policy
-from clustergate.model.samples import Floats, Sample, Sums
+from clustergate.model.samples import Floats, Sample
 from clustergate.model.scopes import GLOBAL
-from clustergate.reduce.samples import sample_of
+from clustergate.reduce.reduction import Subject
 from clustergate.validation.grid import Population
 from clustergate.validation.outcomes import World
 from clustergate.validation.public import public_runs
@@ -35,32 +35,30 @@ class ClusterPool:
 
     def __init__(self, measurement: Measurement, max_change: float | None = None) -> None:
         assert measurement.estimate is not None
-        self.truth = measurement.estimate
-        self._selection = selection = measurement.selection
-        self.whole = sample_of(selection, None, max_change)
-        self.replicated = selection.own.replicates > 1
-        observed = np.flatnonzero(selection.observed)
-        clusters = observed if selection.clusters is None else selection.clusters[observed]
-        self._cases = observed[np.argsort(clusters, kind="stable")]
+        self.truth, self._metric = measurement.estimate, measurement.metric
+        selection, self._max_change = measurement.selection, max_change
+        self.whole = selection.sample(None, max_change)
+        self.replicated = selection.readings[0].replicates > 1
+        self._sums = selection.sums() if isinstance(self._metric.kind, Summed) else None
+        cases = selection.cases.only(selection.cases.observed)
+        clusters = cases.positions if cases.clusters is None else cases.clusters
+        self._cases = cases.take(np.argsort(clusters, kind="stable"))
         _, self._sizes = np.unique(clusters, return_counts=True)
         self._ends = np.cumsum(self._sizes)
 
     def draw(self, rng: np.random.Generator, count: int) -> Sample:
         """A suite of `count` clusters, drawn with replacement."""
-        whole, drawn = self.whole, rng.integers(len(self._sizes), size=count)
-        if isinstance(whole, Sums) and not (whole.statistic != "mean" or whole.signed):
-            # These clusters reduce alike in any suite, so the pool's sums serve.
-            others = None if whole.baseline_totals is None else whole.baseline_totals[drawn]
-            return replace(
-                whole, totals=whole.totals[drawn], sizes=whole.sizes[drawn], baseline_totals=others
-            )
+        kind, drawn = self._metric.kind, rng.integers(len(self._sizes), size=count)
+        if isinstance(kind, Summed) and self._sums:
+            return kind.sample(self._metric, self._sums.take(drawn), self._max_change)
+        assert isinstance(kind, Pooled)
         sizes = self._sizes[drawn]
         ends = np.cumsum(sizes)
-        cases = self._cases[np.arange(ends[-1]) + np.repeat(self._ends[drawn] - ends, sizes)]
-        clusters = np.repeat(np.arange(len(drawn)), sizes) if whole.clustered else None
-        own, *baseline = (side.take(cases) for side in self._selection.sides)
-        other = next(iter(baseline), None)
-        return sample_of(replace(self._selection, own=own, baseline=other, clusters=clusters))
+        cases = self._cases.take(np.arange(ends[-1]) + np.repeat(self._ends[drawn] - ends, sizes))
+        clusters = None if cases.clusters is None else np.repeat(np.arange(count), sizes)
+        return kind.sample(
+            self._metric, replace(cases, clusters=clusters, positions=np.arange(ends[-1]))
+        )
 
 
 def pool_of(population: Population, public_data: Path | None) -> ClusterPool:
@@ -74,9 +72,12 @@ def pool_of(population: Population, public_data: Path | None) -> ClusterPool:
         settings["max_group_size"] = runs[0].cases[GROUP].unique_counts().max()
     review = {"id": "any", "metric": _METRIC, "requires_manual_review": True}
     policy = Policy.model_validate({"metrics": [metric], "rules": [review], **settings})
-    analysis = analyse(runs[0], runs[1] if runs[1:] else None, policy, Options())
+    analysis = Analysis(
+        [replace(run, identity=None) for run in runs],
+        CheckedRequest(policy, compares=len(runs) > 1),
+    )
     subject: Subject = "difference" if analysis.paired else "own"
-    measurement = analysis.measurement(analysis.catalog.metric(_METRIC), GLOBAL, subject)
+    measurement = analysis.measurement(analysis.metric(_METRIC), GLOBAL, subject)
     limited = population.declares == "max_group_change"
     return ClusterPool(measurement, measurement.largest_change if limited else None)
 

@@ -11,13 +11,16 @@ from clustergate.analysis.measurement import Measurement
 from clustergate.analysis.metric_rows import design_effect
 from clustergate.analysis.planning.forecast import POWER, clusters_to_settle
 from clustergate.intervals.methods import Estimator
+from clustergate.metrics import Metric
+from clustergate.metrics.mean import Rate
+from clustergate.metrics.reduced import ClusterSums, Design
+from clustergate.model.declarations import MetricSpec
 from clustergate.model.formatting import counted
 from clustergate.model.intervals import Request
 from clustergate.model.policy import Policy, Rule
 from clustergate.model.results import Advice, Decision
 from clustergate.model.samples import Sums, Values
 from clustergate.model.states import Reason, State
-from clustergate.reduce.samples import shares_of
 
 _CURED_BY_CLUSTERS = {
     Reason.INSUFFICIENT_CLUSTERS,
@@ -95,8 +98,8 @@ def _forecast(
     counts, request = measurement.counts, Request(confidence=decision.confidence_level)
     low, high = measurement.bound_estimators(measurement.treatment(rule))
     if isinstance(low.sample, Values) and not low.sample.paired:
-        low, high = (_share_within(rule, measurement, estimator) for estimator in (low, high))
-        share = measurement.metric.quantile or 0.5
+        share = low.sample.quantile
+        low, high = (_share_within(rule, estimator) for estimator in (low, high))
         if rule.test == "max":
             low, high = high, low
         else:
@@ -118,24 +121,33 @@ def _forecast(
     return max(floors), found[1]
 
 
-def _share_within(rule: Rule, measurement: Measurement, estimator: Estimator) -> Estimator:
-    """A limit on a quantile is a minimum for the share of cases that keep within the limit."""
+def _share_within(rule: Rule, estimator: Estimator) -> Estimator:
+    """A limit on a quantile is a minimum for the share of calls that keep within the limit."""
     sample = estimator.sample
     assert isinstance(sample, Values) and rule.threshold is not None
     within = (
         sample.values <= rule.threshold if rule.test == "max" else sample.values >= rule.threshold
     )
-    return Estimator(shares_of(measurement.selection, within.astype(np.float64), sample))
+    clusters = np.arange(len(within)) if sample.clusters is None else sample.clusters
+    sums = ClusterSums(
+        design=Design(sample.clustered, sample.by_cluster, sample.largest_size),
+        paired=False,
+        cases=np.bincount(clusters).astype(np.float64),
+        totals=np.bincount(clusters, within).astype(np.float64),
+    )
+    share = Metric(spec=MetricSpec(id="within"), kind=Rate(), value_range=(0, 1), pass_fail=True)
+    return Estimator(Rate().sample(share, sums, None))
 
 
 def _more_turns_help(
     measurement: Measurement, decision: Decision, effect: float | None
 ) -> bool | None:
     """Turns shrink only the variance within clusters, and never the imagined cluster's pull."""
-    clusters, error = measurement.selection.clusters, measurement.estimator().standard_error
+    cases, error = measurement.selection.cases, measurement.estimator().standard_error
+    clusters = cases.clusters
     if clusters is None or error is None or decision.lower is None or decision.upper is None:
         return None
-    sizes = np.bincount(clusters[measurement.selection.observed])
+    sizes = np.bincount(clusters[cases.observed])
     typical = float((sizes * sizes).sum() / sizes.sum())
     if typical == 1:
         return None

@@ -1,0 +1,91 @@
+"""Runs held against each other and against the policy's settings, before any rule is judged."""
+
+import json
+from typing import Any
+
+import polars as pl
+
+from clustergate.analysis.request import CheckedRequest
+from clustergate.model.cases import ID, Run, no_payloads
+from clustergate.model.errors import InputError, quoted
+from clustergate.model.formatting import counted
+from clustergate.reduce.suite import Side, Suite
+
+_CASES_CHECKED = 200
+# Inputs may hold earlier replies, and a few labels may have been corrected.
+_MOST_CHANGED = 0.25
+_DEFINING = ("input", "expected")
+
+
+def refuse_misfits(suite: Suite, request: CheckedRequest) -> None:
+    run, *baselines = (side.run for side in suite.sides)
+    for baseline in baselines:
+        if run.identity and run.identity == baseline.identity and not request.tells_systems_apart:
+            raise InputError(
+                f"{quoted(run.title)} and {quoted(baseline.title)} are the same "
+                f"{'run' if run.run_id else 'file'}. Compare it with another, such as `latest~1`. "
+                "If it holds both systems, tell them apart with --candidate-where and "
+                "--baseline-where, or with a metric's `baseline_source`."
+            )
+        _refuse_other_cases(run, baseline)
+    if request.policy and request.policy.require_groups:
+        for side in suite.sides:
+            _require_groups(side, request.policy.origin)
+
+
+def oversized_group(suite: Suite, limit: int | None) -> tuple[str, ...]:
+    """How the suite contradicts `max_group_size`, if it does."""
+    sizes, groups, clusters = suite.cluster_sizes, suite.groups, suite.clusters
+    if limit is None or sizes is None or sizes.max() <= limit:
+        return ()
+    assert groups is not None and clusters is not None
+    name = groups[int((clusters == sizes.argmax()).argmax())]
+    return (f"group {quoted(name)} has {sizes.max():,} cases, more than max_group_size",)
+
+
+def _require_groups(side: Side, policy: str) -> None:
+    ids, groups = side.cases.ids, side.cases.groups
+    if len(alone := ids if groups is None else ids.filter(groups.is_null())):
+        raise InputError(
+            f"{side.run.title} has {counted(len(alone), 'case')} without a group, such as "
+            f"{quoted(alone.min())}, and {policy} says require_groups. Give every case a group_id, "
+            "or name the column with --group."
+        )
+
+
+def _refuse_other_cases(run: Run, baseline: Run) -> None:
+    """Runs pair by id, which is sound only if an id means the same case in both."""
+    if no_payloads in (run.payloads, baseline.payloads):
+        return
+    ids = run.cases[ID].bottom_k(_CASES_CHECKED).to_list()
+    own, other = (_definitions(side, ids) for side in (run, baseline))
+    shared = sorted(own.keys() & other.keys())
+    changed = [case for case in shared if all(map(_differ, own[case], other[case]))]
+    if len(changed) > _MOST_CHANGED * len(shared):
+        raise InputError(
+            f"{run.title} and {baseline.title} share ids but not cases: {quoted(changed[0])} has "
+            f"another `input` and another `expected` in each, as do {len(changed):,} of the "
+            f"{len(shared):,} that were checked. Run both systems on one suite, or name a column "
+            "that identifies a case in both with --id."
+        )
+
+
+def _definitions(run: Run, ids: list[str]) -> dict[str, list[str]]:
+    payloads = run.payloads(ids)
+    if not set(_DEFINING) <= set(payloads.columns):
+        return {}
+    rows = payloads.select(ID, *_DEFINING).drop_nulls().sort(pl.all())
+    return {case: texts for case, *texts in rows.iter_rows()}
+
+
+def _differ(own: str, other: str) -> bool:
+    return own != other and _value(own) != _value(other)
+
+
+def _value(text: str) -> Any:
+    """A CSV file holds as text what JSONL holds as a number or an object."""
+    try:
+        value = json.loads(text.lower())
+    except (ValueError, RecursionError):
+        return text.strip().lower()
+    return _value(value) if isinstance(value, str) else value

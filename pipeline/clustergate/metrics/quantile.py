@@ -1,0 +1,67 @@
+"""A quantile of calls, such as the 95th percentile of latency."""
+
+import math
+
+import numpy as np
+from pydantic import Field
+
+from clustergate.metrics.kind import Metric, Pooled, registered
+from clustergate.metrics.reduced import OPPOSITE, CaseSet, Fill
+from clustergate.model.samples import Floats, Sums, Values
+
+
+@registered
+class Quantile(Pooled):
+    type = "quantile"
+    title = "quantile"
+    reads_calls = True
+    bounds_missing = True
+
+    quantile: float = Field(gt=0, lt=1, description="0.95 for the 95th percentile.")
+
+    def sample(self, metric: Metric, cases: CaseSet, fill: Fill = None) -> Values:
+        cases = cases.only(cases.eligible if fill else cases.observed)
+        calls = [
+            side.calls.filled(side.planned, side.ends[end == "high"]) if end else side.calls
+            for side, end in zip(cases.sides, (fill, OPPOSITE[fill]), strict=False)
+        ]
+        own, other = calls[0], calls[-1]
+        clusters = baseline_clusters = None
+        if (
+            cases.clusters is not None
+            or cases.sides[0].several_calls
+            or cases.sides[-1].several_calls
+        ):
+            # The calls of one case are no more independent than those of one cluster.
+            owners = cases.positions if cases.clusters is None else cases.clusters
+            owners = (np.cumsum(np.bincount(owners) > 0) - 1)[owners]
+            clusters, baseline_clusters = (np.repeat(owners, side.counts) for side in (own, other))
+        floor, largest = metric.ends[0], cases.design.max_group_size
+        if len(calls) > 1 and floor == -math.inf and not any((c.scores < 0).any() for c in calls):
+            floor = 0.0
+        return Values(
+            values=own.scores,
+            baseline=other.scores if len(calls) > 1 else None,
+            clusters=clusters,
+            baseline_clusters=None
+            if np.array_equal(own.counts, other.counts)
+            else baseline_clusters,
+            quantile=self.quantile,
+            by_cluster=cases.design.by_cluster,
+            largest_size=largest and largest * int(cases.sides[0].planned.max(initial=1)),
+            floor=floor,
+        )
+
+    def linearised(self, metric: Metric, cases: CaseSet) -> Sums:
+        """A quantile varies as the share of calls above it does."""
+        cases = cases.only(cases.observed)
+        own, *baseline = (self._share_above(*side.calls) for side in cases.sides)
+        totals, sizes = cases.by_cluster(own - sum(baseline)), cases.by_cluster(np.ones(len(own)))
+        if cases.design.by_cluster:
+            totals, sizes = totals / sizes, np.ones(len(sizes))
+        return Sums(totals=totals, sizes=sizes, clustered=True, value_range=(-1.0, 1.0))
+
+    def _share_above(self, scores: Floats, counts: np.ndarray) -> Floats:
+        above = scores > np.quantile(scores, self.quantile, method="inverted_cdf")
+        shares: Floats = np.bincount(np.repeat(np.arange(len(counts)), counts), above) / counts
+        return shares

@@ -1,0 +1,79 @@
+"""ROC-AUC as a weighted mean over cases (Obuchowski 1997), so that it reduces like any mean."""
+
+from collections.abc import Callable
+
+import numpy as np
+import polars as pl
+from pydantic import Field
+
+from clustergate.metrics.kind import UNIT_RANGE, Metric, Pooled, registered
+from clustergate.metrics.reduced import CaseSet, Fill
+from clustergate.model.declarations import Name
+from clustergate.model.errors import InputError, quoted
+from clustergate.model.samples import Floats, Sums
+
+
+@registered
+class RocAuc(Pooled):
+    type = "roc_auc"
+    title = "ROC-AUC"
+    unit = "index"
+    fixed_range = UNIT_RANGE
+    reads_scores = False
+    no_interval = ("The cases are all of one class.", "Add cases of the other class.")
+
+    label: Name = Field(description="The column with the true class.")
+
+    def flags(self) -> dict[str, str]:
+        return {"label": self.label}
+
+    def addends(self, score: pl.Expr, column: Callable[[str], pl.Expr]) -> dict[str, pl.Expr]:
+        return {"total": score, "label": column(self.label)}
+
+    def obstacle(self, by_cluster: bool) -> str | None:
+        return "ROC-AUC is validated only under `weighting: case`" if by_cluster else None
+
+    def sample(self, metric: Metric, cases: CaseSet, fill: Fill = None) -> Sums:
+        """Empty unless both classes are observed."""
+        cases = cases.only(cases.observed)
+        labels = self._labels(cases)
+        positives, negatives = labels.sum(), len(labels) - labels.sum()
+        totals = sizes = np.empty(0)
+        largest = cases.design.max_group_size or 0.0
+        if positives and negatives:
+            own, *baseline = (placements(side.values, labels) for side in cases.sides)
+            weights = np.where(labels == 1, 1 / positives, 1 / negatives)
+            totals = cases.by_cluster((own - sum(baseline)) * weights)
+            sizes = cases.by_cluster(labels) / positives + cases.by_cluster(1 - labels) / negatives
+            # A cluster weighs most when it is all of the rarer class. The whole suite weighs 2.
+            largest = min(largest * weights.max(), 2.0)
+        return Sums(
+            totals=totals,
+            sizes=sizes,
+            clustered=cases.design.clustered,
+            paired=len(cases.sides) > 1,
+            value_range=(-1.0 if len(cases.sides) > 1 else 0.0, 1.0),
+            largest_size=largest or None,
+            statistic=self.type,
+        )
+
+    def _labels(self, cases: CaseSet) -> Floats:
+        labels, *others = (side.addends["label"] for side in cases.sides)
+        if (labels % 1).any() or any((labels != other).any() for other in others):
+            raise InputError(
+                f"The runs or replicates disagree on the true class {quoted(self.label)} of a "
+                "case. Give each case one class."
+            )
+        return labels
+
+
+def placements(scores: Floats, labels: Floats) -> Floats:
+    """The share of the other class that each case ranks correctly against. Ties are half."""
+    positive = labels == 1
+    _, level = np.unique(scores, return_inverse=True)
+    positives = np.bincount(level, weights=positive)
+    negatives = np.bincount(level, weights=~positive)
+    negatives_below = (np.cumsum(negatives) - negatives / 2) / negatives.sum()
+    positives_above = 1 - (np.cumsum(positives) - positives / 2) / positives.sum()
+    placed: Floats = np.where(positive, negatives_below[level], positives_above[level])
+    return placed

@@ -1,0 +1,130 @@
+"""The one query that adds up every metric by slice and cluster.
+
+It is made of row-wise expressions and a single group-by, so polars can stream it, and its memory
+follows the clusters rather than the cases.
+"""
+
+import operator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+import polars as pl
+
+from clustergate.metrics.exact_sums import exact_sum, group_key
+from clustergate.metrics.kind import Summed
+from clustergate.model.samples import Floats, Integers
+from clustergate.reduce.readings import Reading
+
+# One run's reading of a metric, or a candidate's and its baseline's.
+Readings = tuple[Reading, ...]
+# Planning a query takes more than linear time in its width.
+_METRICS_AT_ONCE = 32
+
+
+@dataclass(frozen=True)
+class SumsTable:
+    """Named sums, with a row for each slice and cluster, in that order."""
+
+    columns: dict[str, Floats]
+    slices: Integers | None
+    clusters: Integers | None
+
+    def rows(self, start: int, stop: int) -> "SumsTable":
+        """The rows of the slices numbered from `start` to just before `stop`."""
+        assert self.slices is not None
+        at = slice(*self.slices.searchsorted([start, stop]))
+        clusters = None if self.clusters is None else self.clusters[at]
+        return SumsTable({name: sums[at] for name, sums in self.columns.items()}, None, clusters)
+
+
+class SumsQuery:
+    """Takes requests until the first answer is needed, and then answers them together."""
+
+    def __init__(self, slices: Integers | None, clusters: Integers | None) -> None:
+        keys = {"slice": slices, "cluster": clusters}
+        self._keys = [group_key(name, key) for name, key in keys.items() if key is not None]
+        self._clustered = clusters is not None
+        self._pending: dict[Readings, None] = {}
+        self._tables: dict[Readings, SumsTable] = {}
+
+    def request(self, readings: Readings) -> None:
+        if readings not in self._tables:
+            self._pending[readings] = None
+
+    def table(self, readings: Readings) -> SumsTable:
+        self.request(readings)
+        while readings in self._pending:
+            self._answer(list(islice(self._pending, _METRICS_AT_ONCE)))
+        return self._tables[readings]
+
+    def _answer(self, requests: Sequence[Readings]) -> None:
+        numbers = {r: n for n, r in enumerate(dict.fromkeys(r for each in requests for r in each))}
+        frames = [r.cases.select(pl.all().name.prefix(f"{n}.")) for r, n in numbers.items()]
+        keys = [key.name for key in self._keys]
+        cases = pl.concat(
+            [*frames, *(key.to_frame().lazy() for key in self._keys)], how="horizontal"
+        )
+        names: list[list[str]] = [[] for _ in requests]
+        sums = {}
+        for index, readings in enumerate(requests):
+            for name, terms, largest in _terms(readings, [f"{numbers[r]}." for r in readings]):
+                names[index].append(name)
+                sums[f"{index}.{name}"] = self._sum(terms.cast(pl.Float64), largest)
+        query = cases.group_by(keys).agg(**sums) if self._clustered else cases.select(*keys, **sums)
+        found = (query.sort(keys) if keys else query).collect()
+        slices, clusters = (
+            found[k].to_numpy() if k in keys else None for k in ("slice", "cluster")
+        )
+        for index, readings in enumerate(requests):
+            columns = {name: found[f"{index}.{name}"].to_numpy() for name in names[index]}
+            self._tables[readings] = SumsTable(columns, slices, clusters)
+            del self._pending[readings]
+
+    def _sum(self, terms: pl.Expr, largest: float | None) -> pl.Expr:
+        if not self._clustered:
+            return terms.fill_null(0.0)
+        return terms.sum() if largest is None else exact_sum(terms, largest)
+
+
+def _terms(readings: Readings, prefixes: list[str]) -> Iterator[tuple[str, pl.Expr, float | None]]:
+    """Each sum's name and term, with a bound on the term where its sum has to be made exact."""
+    metric, paired = readings[0].metric, len(readings) > 1
+
+    def each(name: str) -> list[pl.Expr]:
+        return [pl.col(prefix + name) for prefix in prefixes]
+
+    totals = each("total")
+    present = [total.is_not_null() for total in totals]
+    observed = eligible = present[0] & present[-1]
+    yield "observed", observed, None
+    if not (is_whole := all(reading.is_whole for reading in readings)):
+        excluded = each("excluded")
+        # A pair is excluded only when a run says so and neither has a score for it.
+        eligible = ~(excluded[0] | excluded[-1]) | present[0] | present[-1]
+        unseen = pl.max_horizontal(map(operator.truediv, each("lost"), each("planned")))
+        lost = [lost for lost, r in zip(each("lost"), readings, strict=True) if r.replicates > 1]
+        yield "eligible", eligible, None
+        yield "excluded", ~eligible, None
+        yield "unseen", pl.max_horizontal(unseen, excluded[0] != excluded[-1]) * eligible, 1.0
+        yield "blank", eligible & (unseen == 1), None
+        yield "lost", sum(lost, observed * 0), None
+        yield "timeouts", pl.sum_horizontal(each("timeouts")), None
+    if not isinstance(metric.kind, Summed):
+        return
+    ends = [end for reading in readings for end in (*reading.extremes, *(metric.value_range or ()))]
+    are_counts = metric.pass_fail and all(reading.replicates == 1 for reading in readings)
+    largest = None if are_counts else max(ends) - min(ends)
+    value = totals[0] - totals[1] if paired else totals[0]
+    yield "total", value, largest
+    # Taken about the middle of the scores, so that their spread survives rounding.
+    yield "squares", (value - (0 if paired else readings[0].centre)) ** 2, None
+    if not metric.value_range:
+        if paired:
+            yield "baseline", pl.when(observed).then(totals[1]), largest
+        if min(ends) < 0:
+            yield "negatives", observed & ((totals[0] < 0) | (totals[-1] < 0)), None
+    elif not is_whole:
+        lows, highs = each("low"), each("high")
+        for name, own, other in (("low", lows[0], highs[-1]), ("high", highs[0], lows[-1])):
+            yield name, pl.when(eligible).then(own - other if paired else own), largest

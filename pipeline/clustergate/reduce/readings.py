@@ -1,0 +1,145 @@
+"""One metric in one run, case by case: replicates are averaged, and absent rows are missing."""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from clustergate.metrics.exact_sums import exact_sum, group_key
+from clustergate.metrics.kind import Metric, Pooled
+from clustergate.metrics.reduced import Calls, CaseScores
+from clustergate.model.errors import InputError, quoted
+from clustergate.model.formatting import counted
+from clustergate.reduce.rows import Rows, Timeouts, score_ends, score_rows
+from clustergate.reduce.suite import Side
+
+_SEEN, _LEFT_OUT = pl.col("seen"), pl.col("left_out")
+
+
+class Reading:
+    """Several `sides` are reruns of one system, and count as its replicates."""
+
+    def __init__(
+        self, metric: Metric, sides: Sequence[Side], is_baseline: bool, timeouts: Timeouts
+    ) -> None:
+        self.metric, self._sides = metric, sides
+        self.replicates = sum(side.cases.replicates for side in sides)
+        if (least := metric.kind.least_replicates) > self.replicates:
+            raise InputError(
+                f"{sides[0].run.title}: the metric {quoted(metric.id)} has k = {least}, but no "
+                f"case has more than {counted(self.replicates, 'replicate')}. Lower k, or run "
+                "more replicates."
+            )
+        self._rows = [score_rows(side.columns, metric, is_baseline, timeouts) for side in sides]
+        self.addends = self._rows[0].addends.columns
+        self.has_timeouts = any(rows.timed_out is not None for rows in self._rows)
+        self.knows_limit = all(rows.knows_limit for rows in self._rows)
+
+    @cached_property
+    def is_whole(self) -> bool:
+        """Whether every case has its one score, which spares a large suite most of the work."""
+        one_row_each = self.replicates == 1 and not self._sides[0].lacks_cases
+        complete = not self._rows[0].addends["total"].has_nulls()
+        return one_row_each and complete and self._sides[0].planned is None
+
+    @cached_property
+    def extremes(self) -> tuple[float, float]:
+        """The lowest and highest of its finite addends, and zero."""
+        ends = [0.0]
+        for column in (column for rows in self._rows for column in rows.addends):
+            finite = column.filter(column.is_finite()) if self.has_timeouts else column
+            ends += (end for end in (finite.min(), finite.max()) if isinstance(end, float))
+        return min(ends), max(ends)
+
+    @cached_property
+    def centre(self) -> float:
+        """A round number near the usual score."""
+        mean = None if self.metric.pass_fail else self._rows[0].addends["total"].mean()
+        return float(f"{mean:.4g}") if isinstance(mean, float) else 0.0
+
+    @cached_property
+    def cases(self) -> pl.LazyFrame:
+        """A row for each of the suite's cases, with its addends and what it lacks.
+
+        `low` and `high` are its total with every lost replicate at that end of the range.
+        """
+        if self.is_whole:
+            whole = self._sides[0].align_rows(self._rows[0].addends.lazy())
+            total = pl.col("total")
+            return whole.with_columns(
+                excluded=False, planned=1, lost=0, timeouts=0, low=total, high=total
+            )
+        kind, excluded = self.metric.kind, (_LEFT_OUT > 0) & (_SEEN == 0)
+        planned = sum(
+            side.cases.replicates if side.planned is None else pl.lit(side.planned)
+            for side in self._sides
+        )
+        planned = (planned - _LEFT_OUT).clip(1)
+        lost = pl.when(excluded).then(0).otherwise(planned - _SEEN)
+
+        def filled(end: float) -> pl.Expr:
+            total = pl.col("total") + lost * (end if math.isfinite(end) else 0.0)
+            return pl.when(excluded).then(end).otherwise(kind.over_replicates(total, _SEEN + lost))
+
+        observed = pl.when(kind.least_replicates <= _SEEN)
+        low, high = map(filled, self.metric.ends)
+        return self._sums_by_case().select(
+            "timeouts",
+            *(observed.then(kind.over_replicates(pl.col(a), _SEEN)).alias(a) for a in self.addends),
+            excluded=excluded,
+            planned=planned,
+            lost=lost,
+            low=low,
+            high=high,
+        )
+
+    @cached_property
+    def scores(self) -> CaseScores:
+        """The same as arrays, for work that needs every case."""
+        cases = self.cases.drop("timeouts", "low", "high").collect()
+        kind = self.metric.kind
+        reads_calls = isinstance(kind, Pooled) and kind.reads_calls and self.replicates > 1
+        return CaseScores(
+            addends={name: cases[name].to_numpy() for name in self.addends},
+            excluded=cases["excluded"].to_numpy(),
+            planned=cases["planned"].to_numpy(),
+            lost=cases["lost"].to_numpy(),
+            several_calls=self._calls(len(cases)) if reads_calls else None,
+            ends=score_ends(self.metric),
+        )
+
+    def _sums_by_case(self) -> pl.LazyFrame:
+        rows = pl.concat(map(_with_marks, self._rows))
+        if self.replicates == 1:
+            return self._sides[0].align_rows(rows).fill_null(0)
+        largest = max(map(abs, self.extremes))
+        owners = np.concatenate([side.case_of_row for side in self._sides])
+        sums = (
+            rows.with_columns(group_key("case", owners))
+            .group_by("case")
+            .agg(
+                pl.sum("seen", "left_out", "timeouts"),
+                # A time-out's infinite duration matters only among the calls themselves.
+                exact_sum(pl.col(self.addends).clip(-largest, largest), largest),
+            )
+        )
+        every = pl.LazyFrame({"case": np.arange(len(self._sides[0]))})
+        return every.join(sums, "case", "left", maintain_order="left").fill_null(0).collect().lazy()
+
+    def _calls(self, cases: int) -> Calls:
+        scores = np.concatenate([rows.addends["total"].to_numpy() for rows in self._rows])
+        owners = np.concatenate([side.case_of_row for side in self._sides])[~np.isnan(scores)]
+        scores = scores[~np.isnan(scores)]
+        return Calls(scores[np.lexsort((scores, owners))], np.bincount(owners, minlength=cases))
+
+
+def _with_marks(rows: Rows) -> pl.LazyFrame:
+    marks = {
+        "seen": pl.col("total").is_not_null(),
+        "left_out": rows.excluded,
+        "timeouts": rows.timed_out,
+    }
+    counts = {name: 0 if mark is None else mark for name, mark in marks.items()}
+    return rows.addends.lazy().with_columns(**counts).cast(dict.fromkeys(marks, pl.Int32))

@@ -1,0 +1,85 @@
+"""What each row of a run adds to a metric, once its errors and exclusions are allowed for."""
+
+import math
+from typing import Literal, NamedTuple
+
+import polars as pl
+
+from clustergate.metrics.kind import UNIT_RANGE, Metric, Pooled, Range
+from clustergate.model.cases import excluded_column
+from clustergate.model.name_hints import is_duration
+from clustergate.reduce.columns import ScoreColumns
+
+# What a time-out's duration is taken as: missing, at its limit, or the least or most it could be.
+Timeouts = Literal["missing", "limit", "low", "high"]
+
+
+class Rows(NamedTuple):
+    # The kind's addends, all null where the row is missing or excluded.
+    addends: pl.DataFrame
+    # None stands for no row at all.
+    excluded: pl.Series | None
+    timed_out: pl.Series | None
+    # False where time-outs cannot be counted, since nothing says what their limit was.
+    knows_limit: bool
+
+
+def score_ends(metric: Metric) -> Range:
+    """A duration's declared range ends at its time limit, which a single call may outlast."""
+    outlasts = isinstance(metric.kind, Pooled) and _is_timed(metric)
+    return metric.ends[0], math.inf if outlasts else metric.ends[1]
+
+
+def score_rows(columns: ScoreColumns, metric: Metric, is_baseline: bool, taken: Timeouts) -> Rows:
+    source = metric.source(is_baseline)
+    scores = _scores(columns, metric, is_baseline)
+    timed_out, knows_limit = columns.errors.timed_out if _is_timed(metric) else None, True
+    if timed_out is not None:
+        duration = _durations(columns, metric, is_baseline).get(taken)
+        knows_limit = bool(_durations(columns, metric, is_baseline))
+        scores = scores.set(timed_out, duration)
+    excluded = columns.run.cases.get_column(
+        excluded_column(columns.find(source) or source), default=None
+    )
+    if excluded is not None:
+        excluded = excluded.fill_null(False)
+        scores = scores.set(excluded, None)
+    addends = metric.kind.addends(pl.lit(scores), lambda name: pl.lit(columns.written(name)))
+    frame = pl.select(terms.alias(name) for name, terms in addends.items())
+    if frame.width > 1:
+        frame = frame.select(pl.when(pl.all_horizontal(pl.all().is_not_null())).then(pl.all()))
+    return Rows(frame, excluded, timed_out, knows_limit)
+
+
+def _scores(columns: ScoreColumns, metric: Metric, is_baseline: bool) -> pl.Series:
+    source = metric.source(is_baseline)
+    scores, errored = columns.sound(source), columns.errors.errored
+    if not metric.kind.reads_scores:
+        return scores
+    if metric.value_range and not (metric.pass_fail or metric.kind.fixed_range):
+        scores = scores.clip(*metric.value_range)
+    if errored is None or metric.direction is None:
+        return scores
+    # An errored row's score counts only where it is the worst that the rule could meet.
+    low, high = UNIT_RANGE if metric.pass_fail else metric.ends
+    worst = high if (metric.direction == "max") != is_baseline else low
+    return scores.set(errored & columns.written(source).eq_missing(worst), worst)
+
+
+def _is_timed(metric: Metric) -> bool:
+    is_measure = metric.kind.reads_scores and not metric.pass_fail
+    return is_measure and metric.direction != "min" and is_duration(metric.source())
+
+
+def _durations(columns: ScoreColumns, metric: Metric, is_baseline: bool) -> dict[Timeouts, float]:
+    """What a time-out counts as. In a mean that is its limit, so nothing if that is unknown."""
+    source, (low, longest) = metric.source(is_baseline), score_ends(metric)
+    limit, is_stated = columns.errors.time_limit(columns.written(source), source)
+    limit = min(limit, metric.ends[1])
+    if not isinstance(metric.kind, Pooled):
+        longest = limit if is_stated else longest
+        if math.isinf(longest):
+            return {}
+    # A slow baseline would help the candidate, so its time-outs may have taken no time at all.
+    least = max(low, 0.0) if is_baseline else math.nextafter(limit, longest)
+    return {"limit": limit, "low": least, "high": longest}
