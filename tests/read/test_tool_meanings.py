@@ -282,5 +282,5 @@ def test_cases_that_are_kept_beside_the_results_are_refused(beside):
 
 
 def test_a_summary_of_the_same_cases_is_no_obstacle():
-    summary = {"errors": [], "failed_ids": ["c0"], "failures": 1, "total_cases": 5}
+    summary = {"errors": [], "failed_ids": ["c0"], "failures": 1, "total_cases": 5, "timeout": 30}
     assert read(save("run.json", json.dumps({"results": ROWS} | summary))).cases.height == 5

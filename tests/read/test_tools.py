@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from tests.read.reading import column, read, refusal, save, scores
 from tests.read.tool_logs import (
+    INPUTS,
     STAMP,
     figure,
     inspect_header,
@@ -19,6 +20,7 @@ from tests.read.tool_logs import (
 )
 
 from clustergate.model.errors import UnfinishedRunError
+from clustergate.read.formats import json_text, records
 
 either_log = pytest.mark.parametrize("path", ["log.eval", "log.json"])
 
@@ -214,3 +216,13 @@ def test_public_files_that_cannot_be_judged_as_they_are(public_data):
     assert "holds 2 runs" in refusal(public_data / "lm-eval/eval_mmlu_pro_plus")
     assert "--qrels" in refusal(public_data / "trec-eval/results.trunc")
     assert "--where model=" in refusal(public_data / "mtbench/gpt-4_single.jsonl", id="question_id")
+
+
+@pytest.mark.parametrize("path", sorted(INPUTS.glob("[ip]*/*.json")), ids=lambda path: path.name)
+def test_a_large_document_read_in_pieces_gives_the_same_cases(path, monkeypatch):
+    whole = read(path, no_group=True)
+    monkeypatch.setattr(json_text, "_BATCH_BYTES", 1)
+    monkeypatch.setattr(records, "_BATCH_ROWS", 7)
+    pieces = read(path, no_group=True)
+    assert pieces.cases.select(whole.cases.columns).equals(whole.cases)
+    assert pieces.payloads(None).equals(whole.payloads(None))

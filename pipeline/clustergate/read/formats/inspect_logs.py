@@ -1,33 +1,22 @@
 """Inspect AI logs, as `.eval` archives or `.json`. Epochs are replicates."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import product
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypedDict
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from clustergate.model.cases import ERROR, ID, NEVER_RAN, PLANNED, REPLICATE
-from clustergate.model.declarations import Columns
+from clustergate.model.cases import ERROR, ID, NEVER_RAN, PLANNED, REPLICATE, excluded_column
 from clustergate.model.errors import InputError, UnfinishedRunError, quoted
-from clustergate.model.options import Options
-from clustergate.model.values import to_scores
 from clustergate.read import limits
-from clustergate.read.files import ending, read_text
-from clustergate.read.formats.detection import ENDINGS, read_file
+from clustergate.read.files import Source, ending, read_text
+from clustergate.read.formats import tool_output as tool
 from clustergate.read.formats.inspect_metrics import with_declared_cluster, with_metrics
-from clustergate.read.formats.json_text import Record, decode
+from clustergate.read.formats.json_text import Record, decode, items, only
 from clustergate.read.formats.records import from_records, numbered
-from clustergate.read.formats.tool_output import (
-    combine_tasks,
-    excluding,
-    is_chosen,
-    laid_out_by,
-    score_columns,
-    score_name,
-    without_empty,
-)
+from clustergate.read.formats.registry import known_endings, read_file
 from clustergate.read.table import Table
 
 if TYPE_CHECKING:
@@ -37,137 +26,86 @@ _HEADER, _START = "header.json", "_journal/start.json"
 _EVAL_KEY = re.compile(rb'"eval"\s*:\s*\{')
 # A log is named for its time, its task and an id, which a retry of that task keeps.
 _LOG_NAME = re.compile(r"\d{4}-\d\d-\d\dT.*_([A-Za-z0-9]{22})")
-_INVALID = "invalidated"
+_UNIT, _INVALID = "sample", "invalidated"
 _LABELS = ("task", "model", "limit", "total_time", "working_time", "total_tokens")
+_KEYS = ("input", "target", "output", "scores", "metadata", "error", "invalidation", "model_usage")
+# Messages and events, most of a log, are skipped unparsed.
+_Sample = only("id", "epoch", *_KEYS, *_LABELS)
 
 
-class _Sample(TypedDict, total=False):
-    """The keys that we read. Messages and events, most of a log, are skipped unparsed."""
-
-    id: Any
-    epoch: Any
-    input: Any
-    target: Any
-    output: Any
-    scores: Any
-    metadata: Any
-    error: Any
-    invalidation: Any
-    limit: Any
-    total_time: Any
-    working_time: Any
-    model_usage: Any
-
-
-class Log(TypedDict, total=False):
-    status: Any
-    eval: Any
-    results: Any
-    samples: list[_Sample] | None
-
-
-def is_log(document: Any) -> bool:
-    spec = document.get("eval") if isinstance(document, dict) else None
-    return isinstance(spec, dict) and "task" in spec and "dataset" in spec
-
-
-def is_archive(archive: "Archive") -> bool:
-    return _HEADER in archive.members or _START in archive.members
-
-
-def from_text(data: bytes, origin: str, columns: Columns) -> Table | None:
-    log = decode(data, origin, Log) if _EVAL_KEY.search(data, 0, 2**16) else {}
-    return from_log(log, origin, columns) if is_log(log) else None
-
-
-def read_folder(folder: Path, files: Sequence[Path], options: Options) -> Table | None:
-    """The logs of one run. Among several tasks, a case is TASK/ID."""
-    logs = [file for file in files if ending(file) in ENDINGS]
-    if any("=" in str(log.parent.relative_to(folder)) for log in logs):
-        return None  # Partitions, whose folders are columns.
-    newest = {name[1] if (name := _LOG_NAME.fullmatch(f.stem)) else f: f for f in logs}
-    tables = {}
-    for file in newest.values():
-        if (table := _read_log(file, options.columns)) is None:
-            return None
-        tables[str(file.relative_to(folder))] = table
-    if not tables:
+def read_document(log: Any, source: Source) -> Table | None:
+    spec = log.get("eval") if isinstance(log, dict) else None
+    if not (isinstance(spec, dict) and "task" in spec and "dataset" in spec):
         return None
-    if len({table.frame["task"][0] for table in tables.values()}) > 1:
-        case = pl.format("{}/{}", "task", ID).alias(ID)
-        tables = {name: t.holding(t.frame.with_columns(case)) for name, t in tables.items()}
-    chosen = {n: t for n, t in tables.items() if is_chosen("task", t.frame["task"][0], options)}
-    whole = combine_tasks(chosen or tables, str(folder))
-    if REPLICATE not in whole.frame:
-        return whole
-    # Tasks may differ in their epochs, and a log of one epoch does not number it.
-    once = pl.col(REPLICATE, PLANNED).fill_null(1)
-    return whole.holding(whole.frame.with_columns(once))
+    return _read(log, items(log.get("samples") or [], _Sample), source)
 
 
-def _read_log(path: Path, columns: Columns) -> Table | None:
-    if ending(path) == ".json":
-        return from_text(read_text(path), str(path), columns)
-    return read_file(path, Options(columns=columns)) if ending(path) == ".eval" else None
-
-
-def from_archive(archive: "Archive", origin: str, columns: Columns) -> Table:
+def read_archive(archive: "Archive", source: Source) -> Table | None:
     def member(name: str, shape: Any) -> Any:
-        return decode(archive.read(name), f"{origin}: {name}", shape)
+        return decode(archive.read(name), f"{source.origin}: {name}", shape)
 
+    if _HEADER not in archive.members and _START not in archive.members:
+        return None
     # The header is written last, so a log without one was interrupted.
-    header = member(_HEADER, Log) if _HEADER in archive.members else {}
+    header = member(_HEADER, Any) if _HEADER in archive.members else {}
     names = [n for n in archive.members if n.startswith("samples/") and n.endswith(".json")]
-    with laid_out_by("Inspect AI", origin):
-        log = header | {"samples": (member(name, _Sample) for name in names)}
-    return from_log(log, origin, columns)
+    return _read(header, (member(name, _Sample) for name in names), source)
 
 
-def from_log(log: Record, origin: str, columns: Columns) -> Table:
-    with laid_out_by("Inspect AI", origin):
+def read_folder(files: list[Path], source: Source) -> Table | None:
+    """The logs of one run. Among several tasks, a case is TASK/ID."""
+    logs = [file for file in files if ending(file) in known_endings()]
+    if not (logs and all(_is_log(file, source.path) for file in logs)):
+        return None
+    newest = {name[1] if (name := _LOG_NAME.fullmatch(f.stem)) else f: f for f in logs}.values()
+    tables = {str(f.relative_to(source.path)): read_file(source._replace(path=f)) for f in newest}
+    if any(table.line_unit != _UNIT for table in tables.values()):
+        return None
+    tasks = {name: table.frame["task"][0] for name, table in tables.items()}
+    chosen = {name: t for name, t in tables.items() if tool.is_chosen("task", tasks[name], source)}
+    whole = tool.combine_tasks(chosen or tables, source.origin)
+    # Tasks may differ in their epochs, and a log of one epoch does not number it.
+    frame = whole.frame.with_columns(
+        pl.col(REPLICATE, PLANNED).fill_null(1) if REPLICATE in whole.frame else []
+    )
+    if len(set(tasks.values())) > 1:
+        frame = frame.with_columns(pl.format("{}/{}", "task", ID).alias(ID))
+    return whole.holding(frame)
+
+
+def _is_log(file: Path, folder: Path) -> bool:
+    if "=" in str(file.parent.relative_to(folder)):
+        return False  # A partition, whose folders are columns.
+    is_json = ending(file) == ".json" and _EVAL_KEY.search(read_text(file), 0, 2**16)
+    return bool(is_json) or ending(file) == ".eval"
+
+
+def _read(log: Record, samples: Iterable[Record], source: Source) -> Table:
+    origin = source.origin
+    with tool.laid_out_by("Inspect AI", origin):
         if (status := log.get("status", "started")) != "success":
             raise UnfinishedRunError(
                 f"{origin}: the log's status is {quoted(status)}, so its samples are not the whole "
                 "run. Finish it with `inspect eval-retry`, and give the new log."
             )
-        rows, excluded = {}, list[tuple[tuple[str, int], str]]()
-        for sample in log.get("samples") or ():
-            key = (str(sample["id"]), sample["epoch"])
-            rows[key] = _row(sample)
-            excluded += [(key, scorer) for scorer in _excluded_scorers(sample)]
+        rows = {(str(sample["id"]), sample["epoch"]): _row(sample) for sample in samples}
         if not rows:
             raise InputError(f"{origin}: has no samples. Run it again without --no-log-samples.")
         absent = list(_absent(rows, log, origin))
-        table = from_records(numbered([*rows.values(), *absent]), origin, columns, "sample")
+        table = from_records(numbered([*rows.values(), *absent]), origin, source.columns, _UNIT)
         constants = {name: pl.lit(str(log["eval"].get(name))) for name in ("task", "model")}
-        frame = without_empty(table.frame, _LABELS).with_columns(**constants)
-        table = _with_exclusions(table.holding(frame).labelling(*_LABELS), list(rows), excluded)
+        frame = tool.without_empty(table.frame, _LABELS).with_columns(**constants)
+        # A score with several keys is excluded as a whole.
+        for name in tool.score_columns(table):
+            if (flags := excluded_column(name.partition(".")[0])) in frame:
+                frame = tool.excluding(frame, name, frame[flags])
         complete = not absent and all(row.get(ERROR) != _INVALID for row in rows.values())
-        table = with_declared_cluster(with_metrics(table, log, complete, _LABELS), log, columns)
+        table = with_metrics(table.holding(frame).labelling(*_LABELS), log, complete, _LABELS)
+        table = with_declared_cluster(table, log, source.columns)
     if frame[REPLICATE].n_unique() == 1:
         return table.holding(table.frame.drop(REPLICATE))
     # Absent epochs have rows by now, so a sample with fewer was stopped early on purpose.
     return table.holding(table.frame.with_columns(pl.len().over(ID).alias(PLANNED)))
-
-
-def _excluded_scorers(sample: Record) -> list[str]:
-    """Scores that an operator took out. Any other that is blank is missing."""
-    scores = {} if sample.get("invalidation") else sample.get("scores") or {}
-    reasons = ((name, score.get("reason")) for name, score in scores.items())
-    return [score_name(name, _LABELS) for name, reason in reasons if reason == "excluded"]
-
-
-def _with_exclusions(
-    table: Table, samples: list[tuple[str, int]], excluded: list[tuple[tuple[str, int], str]]
-) -> Table:
-    frame = table.frame
-    position = {sample: row for row, sample in enumerate(samples)} if excluded else {}
-    for scorer in dict.fromkeys(scorer for _, scorer in excluded):
-        rows = pl.int_range(pl.len()).is_in([position[at] for at, s in excluded if s == scorer])
-        for column in score_columns(table):
-            if f"{column}.".startswith(f"{scorer}."):
-                frame = excluding(frame, column, rows & to_scores(frame[column]).values.is_null())
-    return table.holding(frame)
 
 
 def _row(sample: Record) -> Record:
@@ -176,20 +114,21 @@ def _row(sample: Record) -> Record:
         row[ERROR] = _INVALID
     else:
         for scorer, score in (sample.get("scores") or {}).items():
-            row[score_name(scorer, _LABELS)] = score["value"]
+            row[name := tool.score_name(scorer, _LABELS)] = score["value"]
+            if score.get("reason") == "excluded" and score["value"] != score["value"]:  # NaN
+                row[excluded_column(name)] = True
         if error := sample.get("error"):
             row[ERROR] = error.get("message") or "error"
-    usage = (sample.get("model_usage") or {}).values()
-    return row | {
-        "metadata": sample.get("metadata") or {},
-        "limit": (sample.get("limit") or {}).get("type"),
-        "total_time": sample.get("total_time"),
-        "working_time": sample.get("working_time"),
-        "total_tokens": sum(used.get("total_tokens", 0) for used in usage) if usage else None,
-        "input": sample.get("input"),
-        "expected": sample.get("target"),
-        "output": _completion(sample.get("output") or {}),
-    }
+    row["metadata"] = sample.get("metadata") or {}
+    if limit := sample.get("limit"):
+        row["limit"] = limit.get("type")
+    if usage := sample.get("model_usage"):
+        row["total_tokens"] = sum(used.get("total_tokens", 0) for used in usage.values())
+    if "total_time" in sample:
+        row["total_time"], row["working_time"] = sample["total_time"], sample.get("working_time")
+    row["input"], row["expected"] = sample.get("input"), sample.get("target")
+    row["output"] = _completion(sample.get("output") or {})
+    return row
 
 
 def _completion(output: Record) -> Any:

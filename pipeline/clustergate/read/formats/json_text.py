@@ -5,7 +5,8 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from typing import Any
+from itertools import chain
+from typing import Any, TypedDict
 
 import msgspec
 
@@ -15,6 +16,9 @@ Record = dict[str, Any]
 Batch = tuple[list[Record], Sequence[int]]
 # Small enough that a batch's Python objects stay in the processor's cache.
 _BATCH_BYTES = 2**20
+_OUTLINE = list[msgspec.Raw] | dict[str, msgspec.Raw]
+_LONG_LIST_DEPTH = 4
+_PIECE_BYTES = 2**15
 _ESCAPED_SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]")
 _TOO_DEEP = "JSON nested past the limit of about 1,000 levels. Flatten or remove that value"
 _ENCODER = msgspec.json.Encoder(
@@ -27,6 +31,11 @@ def _decoder(shape: Any) -> msgspec.json.Decoder[Any]:
     return msgspec.json.Decoder(shape)
 
 
+def only(*keys: str) -> Any:
+    """The shape of an object of which the parser may skip every other key."""
+    return TypedDict("Shape", dict.fromkeys(keys, Any), total=False)  # type: ignore[operator]
+
+
 def encode(value: object) -> str:
     try:
         return _ENCODER.encode(value).decode()
@@ -35,11 +44,49 @@ def encode(value: object) -> str:
 
 
 def decode(data: bytes, origin: str, shape: Any = Any, first_line: int = 1) -> Any:
-    """One JSON value. A TypedDict `shape` lets the parser skip other keys; it checks nothing."""
+    """One JSON value. A `shape` only saves work: it checks nothing."""
     try:
         return _decoder(shape).decode(data)
     except (msgspec.DecodeError, RecursionError, UnicodeDecodeError):
-        return _decode_as_python_writes(data, origin, first_line)
+        return _decode_as_python_writes(bytes(data), origin, first_line)
+
+
+class LongList(list[Any]):
+    """A list that holds its items as text, and parses each when it is looked at.
+
+    A large document parsed whole is millions of objects, and Python's collector would spend most
+    of the read on walking them.
+    """
+
+    origin = ""
+
+    def __getitem__(self, index: Any) -> Any:
+        return decode(super().__getitem__(index), self.origin)
+
+    def __iter__(self) -> Iterator[Any]:
+        return items(self)
+
+
+def items(values: list[Any], shape: Any = Any) -> Iterator[Any]:
+    """The items of any list of a document. A `shape` saves parsing what the caller ignores."""
+    if not isinstance(values, LongList):
+        return iter(values)
+    texts = list.copy(values)
+    step = 1 + _PIECE_BYTES * len(texts) // sum(map(len, texts))
+    pieces = (b"[%b]" % b",".join(texts[at : at + step]) for at in range(0, len(texts), step))
+    return chain.from_iterable(decode(piece, values.origin, list[shape]) for piece in pieces)
+
+
+def parse_document(data: Any, origin: str, depth: int = 0) -> Any:
+    """One JSON value, in which the lists that take up much of a large file are `LongList`s."""
+    is_large = len(data) > _BATCH_BYTES and depth < _LONG_LIST_DEPTH
+    outline = decode(data, origin, _OUTLINE if is_large else Any)
+    if isinstance(outline, dict) and isinstance(next(iter(outline.values()), None), msgspec.Raw):
+        return {key: parse_document(text, origin, depth + 1) for key, text in outline.items()}
+    if isinstance(outline, list) and outline and isinstance(outline[0], msgspec.Raw):
+        outline = LongList(outline)
+        outline.origin = origin
+    return outline
 
 
 def _decode_as_python_writes(data: bytes, origin: str, first_line: int) -> Any:

@@ -1,18 +1,25 @@
 """lm-evaluation-harness: `samples_TASK_TIMESTAMP.jsonl`, with a row per document and filter."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any
 
 import polars as pl
 
 from clustergate.model.cases import ID, LINE, PAYLOADS
 from clustergate.model.errors import InputError, listed
-from clustergate.model.options import Options
-from clustergate.read.files import later, read_text
-from clustergate.read.formats.json_text import Batch, Record, batches, decode, encode, first_record
+from clustergate.read.files import Source, later, read_text
+from clustergate.read.formats.json_text import (
+    Batch,
+    Record,
+    batches,
+    decode,
+    encode,
+    first_record,
+    only,
+)
 from clustergate.read.formats.lm_eval_results import RENAMED, TOOL, Results
 from clustergate.read.formats.records import from_records
 from clustergate.read.formats.tool_output import combine_tasks, is_chosen, laid_out_by, score_name
@@ -29,45 +36,51 @@ _LABELS = ("task", "run", "doc_id", "doc", "filter")
 _SCORES = "scores"
 
 
-def is_sample(record: Record) -> bool:
+def read_samples(data: bytes, source: Source) -> Table | None:
+    if not _is_sample(first_record(data, source.origin)):
+        return None
+    return _with_metrics(*_read_task(data, source), _results_beside(source.path))
+
+
+def _is_sample(record: Record) -> bool:
     return "doc_id" in record and "filtered_resps" in record
 
 
-def is_summary(document: Record) -> bool:
-    return isinstance(document.get("results"), dict) and {"configs", "versions"} <= document.keys()
-
-
-def read_samples(data: bytes, path: Path, options: Options) -> Table:
-    table, filters = _read_task(data, path, options)
-    return _with_metrics(table, filters, _results_beside(path))
-
-
-def read_beside_summary(path: Path, options: Options) -> Table:
+def read_document(document: Any, source: Source) -> Table | None:
     """A results file holds only averages, so read the samples that share its timestamp."""
+    path, keys = source.path, document.keys() if isinstance(document, dict) else set()
+    if keys and _is_sample(document):
+        return read_samples(read_text(path), source)
+    if not (keys >= {"configs", "versions"} and isinstance(document.get("results"), dict)):
+        return None
     name = _SUMMARY_FILE.fullmatch(path.name)
-    beside = filter(
-        None, map(SAMPLES_FILE.fullmatch, sorted(p.name for p in path.parent.iterdir()))
+    files = [
+        f for f in sorted(path.parent.iterdir()) if name and _name_part(f, "run") == name["run"]
+    ]
+    if table := read_folder(files, source._replace(path=path.parent)):
+        return table
+    raise InputError(
+        f"{path}: holds only the averages of {TOOL}, and no samples lie beside it. Run lm_eval "
+        "with --log_samples, and give the folder or a samples_*.jsonl file."
     )
-    files = [path.with_name(match[0]) for match in beside if name and match["run"] == name["run"]]
-    if not files:
-        raise InputError(
-            f"{path}: holds only the averages of {TOOL}, and no samples lie beside it. Run "
-            "lm_eval with --log_samples, and give the folder or a samples_*.jsonl file."
-        )
-    return read_folder(path.parent, files, options)
 
 
-def read_folder(folder: Path, files: Sequence[Path], options: Options) -> Table:
-    files = _choose(folder, files, options)
-    tasks = {str(f.relative_to(folder)): _read_task(read_text(f), f, options) for f in files}
+def read_folder(files: list[Path], source: Source) -> Table | None:
+    if not (files := [file for file in files if SAMPLES_FILE.fullmatch(file.name)]):
+        return None
+    files = _choose(files, source)
+    tasks = {f: _read_task(read_text(f), source._replace(path=f)) for f in files}
     filters = {name for _, names in tasks.values() for name in names}
     results = _results_beside(files[0])
-    tables = {name: _with_metrics(table, filters, results) for name, (table, _) in tasks.items()}
+    tables = {
+        str(file.relative_to(source.path)): _with_metrics(table, filters, results)
+        for file, (table, _) in tasks.items()
+    }
     with laid_out_by(TOOL, str(results.path)):
-        if (absent := results.absent(tables.values(), options)) is not None:
+        if absent := results.absent(tables.values(), source):
             tables[results.path.name] = absent
-        keys = {_column(key, filters): key for table, _ in tasks.values() for key in _keys(table)}
-        return results.with_groups(combine_tasks(tables, str(folder)), keys)
+        keys = {n: key for table, _ in tasks.values() for n, key in _keys(table, filters).items()}
+        return results.with_groups(combine_tasks(tables, source.origin), keys)
 
 
 def _results_beside(samples: Path) -> Results:
@@ -81,10 +94,11 @@ def _name_part(path: Path, part: str) -> str | None:
     return match[part] if match else None
 
 
-def _choose(folder: Path, files: Sequence[Path], options: Options) -> Sequence[Path]:
+def _choose(files: list[Path], source: Source) -> list[Path]:
+    folder = source.path
     for part in ("run", "task"):
         values = sorted({str(_name_part(file, part)) for file in files})
-        files = [file for file in files if is_chosen(part, _name_part(file, part), options)]
+        files = [file for file in files if is_chosen(part, _name_part(file, part), source)]
         if not files:
             raise InputError(f"{folder}: --where matches no {part}. Choose from {listed(values)}.")
     runs = sorted({str(_name_part(file, "run")) for file in files})
@@ -96,12 +110,13 @@ def _choose(folder: Path, files: Sequence[Path], options: Options) -> Sequence[P
     return files
 
 
-def _read_task(data: bytes, path: Path, options: Options) -> tuple[Table, list[str]]:
+def _read_task(data: bytes, source: Source) -> tuple[Table, list[str]]:
     """A row per document with its scores as `scores.METRIC,FILTER`, and the filters kept."""
-    with laid_out_by(TOOL, str(path)):
-        table = from_records(_rows(data, str(path)), str(path), options.columns)
+    path = source.path
+    with laid_out_by(TOOL, source.origin):
+        table = from_records(_rows(data, source.origin), source.origin, source.columns)
     seen = table.frame["filter"].cast(pl.String).unique(maintain_order=True)
-    filters = [name for name in seen if is_chosen("filter", name, options)]
+    filters = [name for name in seen if is_chosen("filter", name, source)]
     if not filters:
         raise InputError(f"{path}: --where matches no filter. Choose from {listed(seen)}.")
     frame = _filters_side_by_side(table.frame, filters)
@@ -131,15 +146,11 @@ def _filters_side_by_side(rows: pl.DataFrame, filters: list[str]) -> pl.DataFram
     return documents.drop("@copy")
 
 
-def _only(keys: Iterable[str]) -> Any:
-    return TypedDict("Sample", dict.fromkeys(keys, Any), total=False)  # type: ignore[operator]
-
-
 def _rows(data: bytes, origin: str) -> Iterator[Batch]:
     """Prompts and responses are most of the file, so the parser is told to skip them."""
     first = first_record(data, origin)
     metrics = set(_metrics_of(first))
-    shape = _only([*_READ_KEYS, *sorted(metrics)]) if "metrics" in first else Record
+    shape = only(*_READ_KEYS, *sorted(metrics)) if "metrics" in first else Record
     whole_lines: list[bytes] = []
     for samples, lines in batches(data, origin, shape):
         if not all(metrics.issuperset(sample.get("metrics", ())) for sample in samples):
@@ -167,30 +178,27 @@ def _metrics_of(sample: Record) -> Any:
 def _payloads(path: Path, lines: set[int]) -> pl.DataFrame:
     rows = [
         [encode(sample.get(key)) for key in _PAYLOAD_KEYS.values()]
-        for batch in batches(read_text(path), str(path), _only(_PAYLOAD_KEYS.values()))
+        for batch in batches(read_text(path), str(path), only(*_PAYLOAD_KEYS.values()))
         for sample, line in zip(*batch, strict=True)
         if line in lines
     ]
     return pl.DataFrame(rows, dict.fromkeys(PAYLOADS, pl.String), orient="row")
 
 
-def _keys(table: Table) -> list[str]:
-    """A task's scores as the results file names them: `METRIC,FILTER`."""
-    prefix = f"{_SCORES}."
-    return [name.removeprefix(prefix) for name in table.frame.columns if name.startswith(prefix)]
-
-
-def _column(key: str, filters: Collection[str]) -> str:
-    """`exact_match` under one filter, and `exact_match,strict-match` among several."""
-    metric, _, filter_name = key.rpartition(",")
-    metric = RENAMED.get(metric, metric)
-    return f"{metric},{filter_name}" if len(filters) > 1 else score_name(metric, _LABELS)
+def _keys(table: Table, filters: Collection[str]) -> dict[str, str]:
+    """Each score's `METRIC,FILTER` by our name for it, which has no filter if there is only one."""
+    keys = {}
+    for column in table.frame.columns:
+        prefix, _, key = column.partition(".")
+        metric, _, suffix = key.rpartition(",")
+        if prefix == _SCORES and key:
+            metric = RENAMED.get(metric, metric)
+            keys[f"{metric},{suffix}" if len(filters) > 1 else score_name(metric, _LABELS)] = key
+    return keys
 
 
 def _with_metrics(table: Table, filters: Collection[str], results: Results) -> Table:
-    keys = {_column(key, filters): key for key in _keys(table)}
-    table = table.holding(
-        table.frame.rename({f"{_SCORES}.{key}": name for name, key in keys.items()})
-    )
+    keys = _keys(table, filters)
+    table = table.holding(table.frame.rename({f"{_SCORES}.{keys[name]}": name for name in keys}))
     with laid_out_by(TOOL, str(results.path)):
         return results.with_meanings(table, keys) if "task" in table.frame else table

@@ -11,9 +11,9 @@ import polars as pl
 from clustergate.model.cases import ERROR, ID, LINE, NEVER_RAN, excluded_column
 from clustergate.model.declarations import MetricSpec
 from clustergate.model.errors import InputError, quoted
-from clustergate.model.options import Options
 from clustergate.model.values import to_scores
 from clustergate.read import limits
+from clustergate.read.files import Source
 from clustergate.read.formats.json_text import Record
 from clustergate.read.formats.tool_output import agrees, excluding, is_chosen, is_figure, mismatch
 from clustergate.read.table import Table
@@ -39,7 +39,7 @@ class Results:
     def _size(self, task: str) -> int:
         return int(self._entry("n-samples", task).get("effective", 0))
 
-    def absent(self, tables: Iterable[Table], options: Options) -> Table | None:
+    def absent(self, tables: Iterable[Table], source: Source) -> Table | None:
         """The documents that it counts and the samples lack."""
         present = {table.frame["task"][0]: table.frame for table in tables}
         run, rows = next(iter(present.values()))["run"][0], list[tuple[str, str]]()
@@ -48,7 +48,7 @@ class Results:
             short = self._size(task) - len(found)
             if len(rows) + short > limits.ABSENT_ROWS:
                 raise InputError(f"{self.path}: {short:,} samples of {quoted(task)} are absent.")
-            if short > 0 and is_chosen("task", task, options):
+            if short > 0 and is_chosen("task", task, source):
                 rows += islice(((f"{task}/{n}", task) for n in count() if n not in found), short)
         constants = {"run": pl.lit(run), ERROR: pl.lit(NEVER_RAN), LINE: pl.lit(None, pl.UInt32)}
         frame = pl.DataFrame(rows, [ID, "task"], orient="row").with_columns(**constants)

@@ -3,83 +3,98 @@
 import hashlib
 import json
 import math
-from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
 from statistics import mode
 from typing import Any
 
+import msgspec
 import polars as pl
 
-from clustergate.model.cases import ERROR, GROUP, ID, PLANNED, REPLICATE, excluded_column
+from clustergate.model.cases import ERROR, GROUP, ID, PLANNED, REPLICATE
 from clustergate.model.names import fold
-from clustergate.model.options import Options
-from clustergate.read.formats.json_text import Record
-from clustergate.read.formats.promptfoo_plan import PROVIDER_ERROR, unreached_tests
+from clustergate.read.files import Source
+from clustergate.read.formats import tool_output as tool
+from clustergate.read.formats.json_text import Record, batches, first_record
+from clustergate.read.formats.promptfoo_plan import PROVIDER_ERROR, with_unreached
 from clustergate.read.formats.records import from_records, numbered
-from clustergate.read.formats.tool_output import laid_out_by, score_name, without_empty
 from clustergate.read.table import Table
 
 _LONGEST_ID = 80
+_SORTED = msgspec.json.Encoder(order="sorted")
+_canonical = json.JSONEncoder(sort_keys=True, ensure_ascii=False).encode
 _PROMPT_COLUMNS = ("prompt", "prompt_number", "column")
-_SYSTEM_COLUMNS = ("provider", "provider_label", *_PROMPT_COLUMNS)
-_LABELS = (*_SYSTEM_COLUMNS, "description", "vars")
+_LABELS = ("provider", "provider_label", *_PROMPT_COLUMNS, "description", "vars")
 _MEASURES = {"success": "success", "score": "score", "latency_ms": "latencyMs", "cost": "cost"}
 
 
-def is_result(row: object) -> bool:
+def read_document(document: Any, source: Source) -> Table | None:
+    inner = document.get("results") if isinstance(document, dict) else None
+    summary = inner if isinstance(inner, dict) else document
+    results = inner.get("results") if isinstance(inner, dict) else inner
+    if not (isinstance(results, list) and results and _is_result(results[0])):
+        return None
+    return _read(document, summary, results, source)
+
+
+def read_lines(data: bytes, source: Source) -> Table | None:
+    if not _is_result(first_record(data, source.origin)):
+        return None
+    return _read({}, {}, (row for rows, _ in batches(data, source.origin) for row in rows), source)
+
+
+def _is_result(row: object) -> bool:
     if not (isinstance(row, dict) and "success" in row and isinstance(row.get("prompt"), dict)):
         return False
     return "vars" in row or "testCase" in row
 
 
-def results_of(document: Record) -> Record | None:
-    """The object that holds the rows: the document itself, or its `results`."""
-    inner = document.get("results")
-    summary = inner if isinstance(inner, dict) else document
-    rows = summary.get("results")
-    return summary if isinstance(rows, list) and rows and is_result(rows[0]) else None
-
-
-def from_results(document: Record, summary: Record, origin: str, options: Options) -> Table:
-    with laid_out_by("promptfoo", origin):
-        results = summary["results"]
-        results = results + unreached_tests(document, results, origin)
-        prompts = _prompt_numbers(summary)
-        repeats: Counter[tuple[Any, ...]] = Counter()
-        rows, named = [], dict[str, None]()
-        for result, test in zip(results, _test_names(results), strict=True):
-            row = {ID: test} | _labels(result, prompts)
-            key = (test, row["provider"], row["provider_label"], row["prompt"], row["column"])
-            repeats[key] += 1
-            ungraded = _grader_failures(result.get("gradingResult") or {})
-            scores = (result.get("namedScores") or {}) | _blank_scores(ungraded)
-            scores = {score_name(n, (*_LABELS, *_MEASURES)): v for n, v in scores.items()}
-            named |= dict.fromkeys(scores)
-            measures = {name: result.get(theirs) for name, theirs in _MEASURES.items()} | scores
-            error = _provider_error(result) or _grader_error(result, ungraded)
-            # promptfoo scores an error as 0, but the case gave no result.
-            outcome = dict.fromkeys(measures) if error else measures
-            rows.append(row | outcome | {REPLICATE: repeats[key], ERROR: error})
-    table = from_records(numbered(rows), origin, options.columns, "result")
-    frame = without_empty(table.frame, ("score", "latency_ms", "cost", *_LABELS))
-    if max(repeats.values()) == 1:
-        frame = frame.drop(REPLICATE)
-    else:
-        # A test that is listed twice does not make a second try of every other test missing.
-        usual = (document.get("runtimeOptions") or {}).get("repeat") or mode(repeats.values())
-        own = [((r.get("testCase") or {}).get("options") or {}).get("repeat") for r in results]
-        asked = pl.Series([repeat or usual for repeat in own])
-        tries = pl.len().over(ID, *(name for name in _SYSTEM_COLUMNS if name in frame))
-        frame = frame.with_columns(pl.max_horizontal(tries, asked).alias(PLANNED))
-    frame = frame.with_columns(
-        (frame[name].is_null() & frame[ERROR].is_null()).alias(excluded_column(name))
-        for name in named
-        if name in frame.columns and frame[name].has_nulls()
-    )
+def _read(document: Record, summary: Record, results: Iterable[Record], source: Source) -> Table:
+    origin, settings = source.origin, document.get("runtimeOptions") or {}
+    with tool.laid_out_by("promptfoo", origin):
+        rows = map(_row, with_unreached(results, document.get("config") or {}, settings, origin))
+        table = from_records(numbered(rows), origin, source.columns, "result")
+        prompts = _prompt_numbers(summary, table.frame)
+        frame = _with_replicates(_with_ids(table.frame), settings.get("repeat"))
+    frame = tool.without_empty(frame, ("score", "latency_ms", "cost", *_LABELS))
+    frame = frame.with_columns(prompt_number=pl.col("prompt").replace_strict(prompts))
     labels = [name for name in frame.columns if name.partition(".")[0] in _LABELS]
     table = table.holding(frame).labelling(*labels)
-    one_chosen = any(fold(column) in _PROMPT_COLUMNS for column, _ in options.where)
+    for name in tool.score_columns(table):
+        if name not in _MEASURES and frame[name].has_nulls():
+            frame = tool.excluding(frame, name, pl.col(name).is_null() & pl.col(ERROR).is_null())
+    table = table.holding(frame)
+    one_chosen = any(fold(column) in _PROMPT_COLUMNS for column, _ in source.options.where)
     return table if one_chosen or len(prompts) == 1 else _cluster_prompts(table, len(prompts))
+
+
+def _with_ids(frame: pl.DataFrame) -> pl.DataFrame:
+    """Tests that share their variables but check different things are not repeats."""
+    parts = frame[ID].str.split_exact("\n", 1).struct.rename_fields(["name", "details"])
+    name, details = pl.col("name"), pl.col("details")
+    tests = parts.struct.unnest().select(
+        name, pl.when(details.n_unique().over(name) > 1).then(details)
+    )
+    texts = tests["details"].drop_nulls().unique()
+    marks = {text: f" #{_hash(_canonical(json.loads(text)))}" for text in texts}
+    ids = tests.select(name + details.replace(marks).fill_null("")).to_series()
+    return frame.with_columns(ids.alias(ID))
+
+
+def _with_replicates(frame: pl.DataFrame, repeat: int | None) -> pl.DataFrame:
+    case = (ID, "provider", "provider_label", "prompt", "column")
+    tries, number = frame.select(a=pl.len().over(case), b=pl.int_range(1, pl.len() + 1).over(case))
+    if tries.max() == 1:
+        return frame.drop(PLANNED)
+    # A test that is listed twice does not make a second try of every other test missing.
+    asked = (
+        pl.col(PLANNED)
+        .cast(pl.Int64, strict=False)
+        .fill_null(repeat or mode(tries.filter(number == 1)))
+    )
+    return frame.with_columns(
+        number.alias(REPLICATE), pl.max_horizontal(tries, asked).alias(PLANNED)
+    )
 
 
 def _cluster_prompts(table: Table, prompts: int) -> Table:
@@ -93,21 +108,44 @@ def _cluster_prompts(table: Table, prompts: int) -> Table:
     )
 
 
-def _labels(result: Record, prompts: dict[str, int]) -> Record:
+def _row(result: Record) -> Record:
     provider = result.get("provider") or {}
     provider = {"id": provider} if isinstance(provider, str) else provider
-    test, prompt = result.get("testCase") or {}, _prompt_label(result["prompt"])
+    test, checks = result.get("testCase") or {}, _checks(result.get("gradingResult") or {})
+    variables = test.get("vars") or result.get("vars") or {}
+    # promptfoo adds variables of its own to each call.
+    variables = {name: value for name, value in variables.items() if not name.startswith("__")}
+    ungraded = [check for check in checks if (check.get("metadata") or {}).get("graderError")]
+    blank = filter(None, ((check.get("assertion") or {}).get("metric") for check in ungraded))
+    named = (result.get("namedScores") or {}) | dict.fromkeys(blank, math.nan)
+    scores = {name: result.get(theirs) for name, theirs in _MEASURES.items()}
+    scores |= {
+        tool.score_name(name, (*_LABELS, *_MEASURES)): value for name, value in named.items()
+    }
+    error = _provider_error(result)
+    if (
+        ungraded
+        and not result["success"]
+        and sum(not c.get("pass") for c in checks) == len(ungraded)
+    ):
+        error = error or f"the grader failed: {ungraded[0].get('reason')}"
+    # The variables name a test in every run of a suite. The rest is kept until all are seen.
+    details = _SORTED.encode([test.get("description"), test.get("metadata"), test.get("assert")])
     return {
+        ID: f"{_shortened(_canonical(variables))}\n{details.decode()}",
         "provider": provider.get("id"),
         "provider_label": provider.get("label") or None,
-        "prompt": prompt,
-        "prompt_number": prompts[prompt],
+        "prompt": _prompt_label(result["prompt"]),
         "column": result.get("promptIdx"),
         "description": test.get("description"),
-        "vars": _variables(result),
+        "vars": variables,
         "metadata": test.get("metadata") or {},
         "input": result["prompt"].get("raw"),
         "output": (result.get("response") or {}).get("output"),
+        # promptfoo scores an error as 0, but the case gave no result.
+        **(dict.fromkeys(scores) if error else scores),
+        ERROR: error,
+        PLANNED: (test.get("options") or {}).get("repeat"),
     }
 
 
@@ -123,29 +161,8 @@ def _provider_error(result: Record) -> str | None:
 
 def _checks(grade: Record) -> list[Record]:
     """The single assertions of a grade, which may come in sets."""
-    return [check for part in grade.get("componentResults") or () for check in _checks(part)] or [
-        grade
-    ]
-
-
-def _grader_failures(grade: Record) -> list[Record]:
-    return [check for check in _checks(grade) if (check.get("metadata") or {}).get("graderError")]
-
-
-def _blank_scores(checks: list[Record]) -> Record:
-    """The named scores of these assertions, as missing ones."""
-    names = ((check.get("assertion") or {}).get("metric") for check in checks)
-    return dict.fromkeys(filter(None, names), math.nan)
-
-
-def _grader_error(result: Record, ungraded: list[Record]) -> str | None:
-    """A test that failed only because its grader did has no result."""
-    if result["success"] or not ungraded:
-        return None
-    failed = [check for check in _checks(result["gradingResult"]) if not check.get("pass")]
-    if len(failed) > len(ungraded):
-        return None
-    return f"the grader failed: {ungraded[0].get('reason')}"
+    parts = grade.get("componentResults")
+    return [check for part in parts for check in _checks(part)] if parts else [grade]
 
 
 def _prompt_label(prompt: Record | str) -> str:
@@ -154,39 +171,17 @@ def _prompt_label(prompt: Record | str) -> str:
     return str(prompt.get("label") or prompt.get("display") or prompt.get("raw"))
 
 
-def _prompt_numbers(summary: Record) -> dict[str, int]:
+def _prompt_numbers(summary: Record, frame: pl.DataFrame) -> dict[str, int]:
     """Prompts in the order of the configuration, since rows come in the order they finished."""
     head = summary.get("prompts") or summary.get("table", {}).get("head", {}).get("prompts", ())
-    used = {_prompt_label(row["prompt"]): row.get("promptIdx", 0) for row in summary["results"]}
+    used = dict(
+        frame.select(
+            "prompt", pl.col("column").cast(pl.Int64, strict=False).fill_null(0)
+        ).iter_rows()
+    )
     in_head = [label for label in map(_prompt_label, head) if label in used]
     ordered = dict.fromkeys(in_head + sorted(used, key=lambda label: (used[label], label)))
     return {label: number for number, label in enumerate(ordered, 1)}
-
-
-def _variables(result: Record) -> Record:
-    """The test's own variables, without those that promptfoo adds for each call."""
-    variables = (result.get("testCase") or {}).get("vars") or result.get("vars") or {}
-    return {name: value for name, value in variables.items() if not name.startswith("__")}
-
-
-def _test_names(results: list[Record]) -> list[str]:
-    """Names that are the same in every run of a suite, whatever the order of its tests."""
-    names, details = [], []
-    variants = defaultdict(set)
-    for result in results:
-        test = result.get("testCase") or {}
-        names.append(_canonical(_variables(result)))
-        details.append(_canonical([test.get(key) for key in ("description", "metadata", "assert")]))
-        variants[names[-1]].add(details[-1])
-    # Tests that share their variables but check different things are not repeats.
-    return [
-        _shortened(name) + (f" #{_hash(detail)}" if len(variants[name]) > 1 else "")
-        for name, detail in zip(names, details, strict=True)
-    ]
-
-
-def _canonical(value: object) -> str:
-    return json.dumps(value, sort_keys=True, ensure_ascii=False)
 
 
 def _shortened(name: str) -> str:

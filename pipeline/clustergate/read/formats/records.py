@@ -1,8 +1,8 @@
 """Python dicts to a table: nested keys are joined with dots, and no scalar is lost."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, repeat
+from itertools import chain, islice, repeat
 from types import NoneType
 from typing import Any
 
@@ -20,6 +20,7 @@ _DTYPES = {bool: pl.Boolean, int: pl.Int64, float: pl.Float64, str: pl.String}
 _NESTED_TYPES = {dict, list}
 # Stands for a list or object in a column of scalars, so that a rule on it names the line.
 _NESTED = "(a list or object)"
+_BATCH_ROWS = 1_000
 _EMPTY: Record = {}
 
 
@@ -32,7 +33,7 @@ def from_records(
     for records, numbers in batches:
         if records:
             frames.append(flattener.flatten(records))
-            lines.append(pl.Series(LINE, numbers).cast(pl.UInt32))
+            lines.append(pl.Series(LINE, list(numbers), pl.UInt32))
     if not frames:
         return Table(frame=pl.DataFrame(), origin=origin)
     frame = pl.DataFrame([column for column in stack(frames) if flattener.keeps(column.name)])
@@ -46,9 +47,11 @@ def from_records(
     ).noting(*left_out(flattener.left_out()))
 
 
-def numbered(records: list[Record]) -> list[Batch]:
-    """Records that have no lines of their own, as one batch."""
-    return [(records, range(1, len(records) + 1))]
+def numbered(records: Iterable[Record]) -> Iterator[Batch]:
+    """Records that have no lines of their own, in batches."""
+    rest, first = iter(records), 1
+    while batch := list(islice(rest, _BATCH_ROWS)):
+        yield batch, range(first, first := first + len(batch))
 
 
 @dataclass

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import polars as pl
@@ -12,12 +13,13 @@ from clustergate.model.cases import ERROR, excluded_column, is_structural
 from clustergate.model.declarations import MetricSpec
 from clustergate.model.errors import InputError, quoted
 from clustergate.model.names import fold
-from clustergate.model.options import Options
+from clustergate.read.files import Source
 from clustergate.read.table import GROUP_NAMES, ID_NAMES, REPLICATE_NAMES, RESERVED, Table, combine
 
 _TAKEN = frozenset((*RESERVED, *ID_NAMES, *GROUP_NAMES, *REPLICATE_NAMES, "criterion", "metadata"))
 
 
+@lru_cache(maxsize=1024)
 def score_name(name: str, own_columns: tuple[str, ...]) -> str:
     """A score's column. A scorer may be called `error`, or anything else that we use."""
     return f"scores.{name}" if fold(name) in _TAKEN or fold(name) in own_columns else name
@@ -40,9 +42,10 @@ def laid_out_by(tool: str, origin: str) -> Iterator[None]:
         ) from error
 
 
-def is_chosen(column: str, value: object, options: Options) -> bool:
+def is_chosen(column: str, value: object, source: Source) -> bool:
     """Whether --where leaves in the rows that have this value."""
-    return all(value == wanted.strip() for name, wanted in options.where if fold(name) == column)
+    where = source.options.where
+    return all(value == wanted.strip() for name, wanted in where if fold(name) == column)
 
 
 def is_figure(value: object) -> bool:
