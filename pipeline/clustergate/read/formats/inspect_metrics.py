@@ -11,14 +11,8 @@ from clustergate.model.cases import GROUP, ID
 from clustergate.model.declarations import Columns, MetricSpec
 from clustergate.model.errors import InputError, listed, quoted
 from clustergate.model.values import to_labels, to_scores
+from clustergate.read.formats import tool_output as tool
 from clustergate.read.formats.json_text import Record
-from clustergate.read.formats.tool_output import (
-    agrees,
-    is_figure,
-    mismatch,
-    score_columns,
-    score_name,
-)
 from clustergate.read.table import Table
 
 _GRADES = {"C": "1", "I": "0", "P": "0.5", "N": "0"}
@@ -33,11 +27,11 @@ def with_metrics(table: Table, log: Record, complete: bool, labels: tuple[str, .
     frame, specs = table.frame, []
     summaries: dict[str, list[Record]] = {}
     for summary in (log.get("results") or {}).get("scores") or ():
-        scorer = score_name(summary["scorer"], labels)
+        scorer = tool.score_name(summary["scorer"], labels)
         keyed = f"{scorer}.{summary['name']}"
         summaries.setdefault(keyed if keyed in frame else scorer, []).append(summary)
     reducers = log["eval"]["config"].get("epochs_reducer") or ["mean"]
-    for name in score_columns(table):
+    for name in tool.score_columns(table):
         declared: Record = {}
         if frame[name].dtype == pl.String:
             # C, I, P and N may also stand among other categories, such as A to D.
@@ -62,17 +56,14 @@ def _meaning(
     reducer = reducers[0] if scores[ID].is_duplicated().any() and "mean" not in reducers else None
     counting, _, k = (reducer or "").rpartition("_")
     averaged = not figures or any(label in _MEANS for label in figures)
-    if (
-        counting in _COUNTING_REDUCERS
-        and averaged
-        and scores["score"].drop_nulls().is_in([0.0, 1.0]).all()
-    ):
+    is_pass_fail = scores["score"].drop_nulls().is_in([0.0, 1.0]).all()
+    if counting in _COUNTING_REDUCERS and averaged and is_pass_fail:
         return {"type": _COUNTING_REDUCERS[counting], "k": int(k)}
     by_sample = scores.group_by(ID).agg(pl.mean("score"))
     ours: Any = by_sample["score"].mean()
     how = f", with epochs reduced by {quoted(reducer)}," if reducer else ""
     if figures and complete and ours is not None:
-        if any(agrees(ours, value) for value in figures.values()):
+        if any(tool.agrees(ours, value) for value in figures.values()):
             return {}
         label, value = next(iter(figures.items()))
         found = f"Inspect AI{how} gives {label} {value:.4g}, but the samples' mean is {ours:.4g}"
@@ -80,7 +71,7 @@ def _meaning(
         found = f"Inspect AI{how} does not take the mean of the samples"
     else:
         return {}
-    return {"mismatch": mismatch(name, found)}
+    return {"mismatch": tool.mismatch(name, found)}
 
 
 def _figures(summary: Record) -> Iterator[tuple[str, float]]:
@@ -90,21 +81,26 @@ def _figures(summary: Record) -> Iterator[tuple[str, float]]:
         overall = "group_key" not in params or metric["name"] == params.get("all_label", "all")
         inner = params.get("metric")
         kind = inner["name"] if isinstance(inner, dict) else metric.get("group") or metric["name"]
-        if overall and is_figure(metric["value"]) and not _SPREAD.fullmatch(kind.split("/")[-1]):
+        if (
+            overall
+            and tool.is_figure(metric["value"])
+            and not _SPREAD.fullmatch(kind.split("/")[-1])
+        ):
             yield label, metric["value"]
 
 
 def with_declared_cluster(table: Table, log: Record, columns: Columns) -> Table:
     """A metric such as `stderr(cluster="passage")` says which samples belong together."""
-    metrics = [log["eval"].get("metrics"), *(s.get("metrics") for s in _scorers(log))]
+    results = log.get("results") or {}
+    scorers = [*(log["eval"].get("scorers") or ()), *(results.get("scores") or ())]
+    metrics = [holder.get("metrics") for holder in (log["eval"], *scorers)]
     names = filter(None, (table.find(f"metadata.{key}") for key in _cluster_keys(metrics)))
     groupings = {name: to_labels(table.frame[name]) for name in names}
     if not groupings:
         return table
     widest = min(groupings.values(), key=pl.Series.n_unique)
-    if all(
-        pl.DataFrame({"a": g, "b": widest}).n_unique() == g.n_unique() for g in groupings.values()
-    ):
+    pairs = (pl.DataFrame({"own": group, "widest": widest}) for group in groupings.values())
+    if all(pair.n_unique() == pair["own"].n_unique() for pair in pairs):
         return table.holding(table.frame.with_columns(widest.alias(GROUP)))
     if columns.group or columns.group_pattern:
         return table
@@ -112,10 +108,6 @@ def with_declared_cluster(table: Table, log: Record, columns: Columns) -> Table:
         f"{table.origin}: declares the clusters {listed(groupings)}, and neither lies within the "
         f"other. Choose the one for the metrics that you judge, as in --group {widest.name}."
     )
-
-
-def _scorers(log: Record) -> list[Record]:
-    return [*(log["eval"].get("scorers") or ()), *((log.get("results") or {}).get("scores") or ())]
 
 
 def _cluster_keys(declared: object) -> Iterator[str]:

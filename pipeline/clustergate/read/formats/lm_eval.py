@@ -11,15 +11,8 @@ import polars as pl
 from clustergate.model.cases import ID, LINE, PAYLOADS
 from clustergate.model.errors import InputError, listed
 from clustergate.read.files import Source, later, read_text
-from clustergate.read.formats.json_text import (
-    Batch,
-    Record,
-    batches,
-    decode,
-    encode,
-    first_record,
-    only,
-)
+from clustergate.read.formats import json_text
+from clustergate.read.formats.json_text import Batch, Record, batches, decode, first_record, only
 from clustergate.read.formats.lm_eval_results import RENAMED, TOOL, Results
 from clustergate.read.formats.records import from_records
 from clustergate.read.formats.tool_output import combine_tasks, is_chosen, laid_out_by, score_name
@@ -27,11 +20,9 @@ from clustergate.read.table import Table
 
 _STAMP = r"(?P<run>\d{4}-\d\d-\d\dT[\d.:-]*\d)"
 SAMPLES_FILE = re.compile(rf"samples_(?P<task>.+)_{_STAMP}\.jsonl(\.gz)?")
-_SUMMARY_FILE = re.compile(rf".+_{_STAMP}\.json")
 _PAYLOAD_KEYS = dict(zip(PAYLOADS, ("doc", "target", "filtered_resps"), strict=True))
 _READ_KEYS = ("doc_id", "doc", "filter", "metrics")
 _OTHER_KEYS = ("target", "arguments", "resps", "filtered_resps")
-_HASH_KEYS = ("doc_hash", "prompt_hash", "target_hash")
 _LABELS = ("task", "run", "doc_id", "doc", "filter")
 _SCORES = "scores"
 
@@ -53,10 +44,8 @@ def read_document(document: Any, source: Source) -> Table | None:
         return read_samples(read_text(path), source)
     if not (keys >= {"configs", "versions"} and isinstance(document.get("results"), dict)):
         return None
-    name = _SUMMARY_FILE.fullmatch(path.name)
-    files = [
-        f for f in sorted(path.parent.iterdir()) if name and _name_part(f, "run") == name["run"]
-    ]
+    runs = {file: _name_part(file, "run") for file in sorted(path.parent.iterdir())}
+    files = [file for file, run in runs.items() if path.name.endswith(f"_{run}.json")]
     if table := read_folder(files, source._replace(path=path.parent)):
         return table
     raise InputError(
@@ -172,12 +161,12 @@ def _metrics_of(sample: Record) -> Any:
     """Older releases have no `metrics` key, so there any other key is one."""
     if "metrics" in sample:
         return sample["metrics"]
-    return [key for key in sample if key not in (*_READ_KEYS, *_OTHER_KEYS, *_HASH_KEYS)]
+    return [k for k in sample if k not in (*_READ_KEYS, *_OTHER_KEYS) and not k.endswith("_hash")]
 
 
 def _payloads(path: Path, lines: set[int]) -> pl.DataFrame:
     rows = [
-        [encode(sample.get(key)) for key in _PAYLOAD_KEYS.values()]
+        [json_text.encode(sample.get(key)) for key in _PAYLOAD_KEYS.values()]
         for batch in batches(read_text(path), str(path), only(*_PAYLOAD_KEYS.values()))
         for sample, line in zip(*batch, strict=True)
         if line in lines

@@ -26,6 +26,10 @@ _MEANS = (None, "mean", "nanmean")
 _NOT_APPLICABLE = -1
 
 
+def _gives(theirs: float, ours: float) -> str:
+    return f"{TOOL} gives {theirs:.4g}, but the documents' mean is {ours:.4g}"
+
+
 @dataclass(frozen=True)
 class Results:
     """Its `keys` map our columns to the tool's `METRIC,FILTER`. With no file, it says nothing."""
@@ -97,12 +101,12 @@ class Results:
             return {"type": "quantile", "quantile": 0.5}
         figure, ours = self._figure(task, key, len(scores)), scores.mean()
         if figure is not None and isinstance(ours, float):
-            found = f"gives {figure:.4g}, but the documents' mean is {ours:.4g}"
+            found = _gives(figure, ours)
         elif aggregation not in _MEANS:
-            found = f"aggregates by {quoted(aggregation)}, and not by the mean"
+            found = f"{TOOL} aggregates by {quoted(aggregation)}, and not by the mean"
         else:
             return {}
-        return {"mismatch": mismatch(name, f"For the task {quoted(task)}, {TOOL} {found}")}
+        return {"mismatch": mismatch(name, f"For the task {quoted(task)}, {found}")}
 
     def _tasks_of(self, group: str, above: tuple[str, ...] = ()) -> list[str]:
         members = [m for m in self._entry("group_subtasks", group) if m not in above]
@@ -111,28 +115,19 @@ class Results:
     def with_groups(self, table: Table, keys: Mapping[str, str]) -> Table:
         """Several tasks. We count each document once, and a group's figure may not."""
         specs = {spec.id: spec for spec in table.metrics}
-        tasks = set(table.frame["task"].unique())
+        frame, tasks = table.frame, set(table.frame["task"].unique())
         for group in self.document.get("group_subtasks") or ():
             members = self._tasks_of(group)
             for name, key in keys.items():
                 figure = self._entry("results", group).get(key)
                 parts = {task: self._entry("results", task).get(key) for task in members}
-                parts = {task: part for task, part in parts.items() if is_figure(part)}
+                parts = {task: float(part) for task, part in parts.items() if is_figure(part)}
                 if not (is_figure(figure) and len(parts) > 1 and tasks.issuperset(parts)):
                     continue
-                left_out = (
-                    pl.col(flags) if (flags := excluded_column(name)) in table.frame else False
-                )
-                counted = table.frame.remove(left_out)["task"].value_counts()
-                sizes = {task: size for task, size in counted.rows() if task in parts}
-                pooled = sum(parts[task] * size for task, size in sizes.items()) / sum(
-                    sizes.values()
-                )
+                counted = frame.remove(frame.get_column(excluded_column(name), default=False))
+                pooled: Any = counted["task"].replace_strict(parts, default=None).mean()
                 if not agrees(pooled, figure):
-                    found = (
-                        f"For the group {quoted(group)}, {TOOL} gives {figure:.4g}, but the "
-                        f"documents' mean is {pooled:.4g}"
-                    )
+                    found = f"For the group {quoted(group)}, {_gives(figure, pooled)}"
                     spec = specs.get(name, MetricSpec(id=name))
                     specs[name] = spec.model_copy(update={"mismatch": mismatch(name, found)})
         return replace(table, metrics=tuple(specs.values()))
