@@ -4,6 +4,7 @@ import mmap
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -46,18 +47,15 @@ def reading(path: Path) -> Iterator[None]:
 
 def later(path: Path, load: Callable[[], _Result]) -> Callable[[], _Result]:
     """`load`, for use after the rest of the file was read, provided that it has not changed."""
-
-    def version() -> tuple[int, int]:
-        status = path.stat()
-        return status.st_size, status.st_mtime_ns
+    version = attrgetter("st_size", "st_mtime_ns")
+    first = version(path.stat())
 
     def checked() -> _Result:
         with reading(path):
-            if version() != first:
+            if version(path.stat()) != first:
                 raise InputError(f"{path}: changed after its scores were read. Read it again.")
             return load()
 
-    first = version()
     return checked
 
 

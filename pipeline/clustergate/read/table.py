@@ -157,7 +157,7 @@ def stack(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
 
 
 def _common_type(parts: Sequence[pl.Series]) -> pl.DataType:
-    filled = [part for part in parts if part.null_count() < len(part)] or parts[:1]
+    filled = [part for part in parts if part.count()] or parts[:1]
     if len({part.dtype for part in filled}) == 1:
         return filled[0].dtype
     return pl.Float64() if all(map(_fits_float, filled)) else pl.String()

@@ -48,10 +48,9 @@ def _gap(names: Collection[str]) -> str | None:
     for part in {part for name in names for part in Path(name).parts}:
         if match := _NUMBERED.match(part):
             series[match[1]].add(int(match[2]))
-    if any(_HADOOP_PART.search(name) for name in names) and 0 not in series["part-"]:
-        return "lacks number 0 of the shards named 'part-*'"
     for prefix, numbers in sorted(series.items()):
-        expected = range(min(1, *numbers), max(numbers) + 1)
+        from_zero = prefix == "part-" and any(map(_HADOOP_PART.search, names))
+        expected = range(0 if from_zero else min(1, *numbers), max(numbers) + 1)
         # Dates, seeds and offsets are numbers too, but leave most of their range unused.
         is_series = _SHARD_WORD.search(prefix) or 2 * len(numbers) > len(expected)
         if is_series and len(numbers) < len(expected):

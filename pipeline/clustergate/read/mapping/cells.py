@@ -31,10 +31,7 @@ def with_errors(frame: pl.DataFrame) -> pl.DataFrame:
     if ERROR not in frame.columns:
         return frame
     errors = to_labels(frame[ERROR])
-    texts = errors.drop_nulls().unique()
-    blanks = texts.filter(texts.str.to_lowercase().is_in(_NO_ERROR))
-    if not blanks.is_empty():
-        errors = errors.replace(blanks.to_list(), None)
+    errors = errors.set(errors.str.to_lowercase().is_in(_NO_ERROR).fill_null(False), None)
     return frame.drop(ERROR) if is_empty(errors) else frame.with_columns(errors)
 
 

@@ -17,7 +17,7 @@ def keep_matching(table: Table, where: Filter) -> Table:
     if not where:
         return table
     columns = [table.require(name, "--where") for name, _ in where]
-    table, frame = table.labelling(*columns), table.frame
+    frame = table.frame
     matched = possible = pl.repeat(True, frame.height, eager=True)
     for column, (_, value) in zip(columns, where, strict=True):
         labels = to_labels(frame[column])

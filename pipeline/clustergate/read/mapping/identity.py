@@ -11,12 +11,7 @@ from clustergate.model.declarations import Columns
 from clustergate.model.errors import InputError, listed, quoted
 from clustergate.model.names import fold
 from clustergate.model.values import to_labels
-from clustergate.read.mapping.cells import (
-    has_error,
-    holds_scores,
-    is_blank,
-    repeated_rows,
-)
+from clustergate.read.mapping.cells import has_error, holds_scores, is_blank, repeated_rows
 from clustergate.read.table import GROUP_NAMES, ID_NAMES, REPLICATE_NAMES, UNNAMED, Table
 
 # The mapped columns go by these names until the source's own `id` is no longer needed.

@@ -8,12 +8,7 @@ from clustergate.model.names import fold
 from clustergate.model.options import Options
 from clustergate.model.values import to_labels
 from clustergate.read.mapping import groups, identity, long_form, payloads
-from clustergate.read.mapping.cells import (
-    is_blank,
-    is_empty,
-    with_boolean_flags,
-    with_errors,
-)
+from clustergate.read.mapping.cells import is_blank, is_empty, with_boolean_flags, with_errors
 from clustergate.read.mapping.filters import keep_matching
 from clustergate.read.mapping.named_clusters import refuse_undeclared_cluster
 from clustergate.read.mapping.numbers import with_plain_numbers
