@@ -29,8 +29,8 @@ def evaluate(analysis: Analysis) -> Result:
     decided = decide(analysis)
     rows = tuple(metric_rows(analysis, metrics))
     evaluation = replace(decided, metrics=rows, notes=(*_notes(analysis), *notes))
+    digests = provenance.run_digests(analysis.runs) if analysis.paired else ()
     if analysis.paired:
-        digests = provenance.run_digests(analysis.runs)
         identical = digests[0] in digests[1:] and not analysis.request.tells_systems_apart
         evaluation = replace(
             evaluation,
@@ -43,12 +43,11 @@ def evaluate(analysis: Analysis) -> Result:
         evaluation = replace(evaluation, failures=failures)
 
     def background() -> Background:
-        known = tuple(summary.digest for summary in evaluation.runs if summary.digest)
         return Background(
             worst_clusters=evaluation.failures or worst_clusters(analysis, metrics),
             illustrations=tuple(illustrations(analysis, metrics)),
             advice=advise(analysis, evaluation.decisions),
-            digests=known or provenance.run_digests(analysis.runs),
+            digests=digests or provenance.run_digests(analysis.runs),
         )
 
     return Result(evaluation, background, lambda: cluster_table(analysis, metrics))

@@ -1,15 +1,12 @@
 """`clustergate compare`."""
 
-from typing import TYPE_CHECKING, Annotated, Unpack
+from typing import Annotated, Any
 
 from typer import Argument
 
 from clustergate.cli.options import PAIRING, READING, OptionalPolicyFile, command
 from clustergate.cli.output import Output
 from clustergate.report.files import ENDINGS
-
-if TYPE_CHECKING:
-    from clustergate.model.options import Keywords
 
 
 @command(*READING, *PAIRING, "slice", "failures", "store", "json", reports=ENDINGS)
@@ -18,7 +15,7 @@ def compare(
     candidate: Annotated[str, Argument(metavar="CANDIDATE", help="The new run: file or stored.")],
     baseline: Annotated[str, Argument(metavar="BASELINE", help="The run to measure it against.")],
     policy: OptionalPolicyFile = None,
-    **keywords: "Unpack[Keywords]",
+    **keywords: Any,
 ) -> int:
     """Show or decide on the paired differences between two runs.
 

@@ -1,17 +1,14 @@
 """`clustergate gate`."""
 
-from typing import TYPE_CHECKING, Unpack
+from typing import Any
 
 from clustergate.cli.options import READING, PolicyFile, Source, command
 from clustergate.cli.output import Output
 from clustergate.report.files import ENDINGS
 
-if TYPE_CHECKING:
-    from clustergate.model.options import Keywords
-
 
 @command(*READING, "slice", "failures", "skip_comparisons", "store", "json", reports=ENDINGS)
-def gate(output: Output, source: Source, policy: PolicyFile, **keywords: "Unpack[Keywords]") -> int:
+def gate(output: Output, source: Source, policy: PolicyFile, **keywords: Any) -> int:
     """Decide whether a run meets a policy.
 
     Examples:

@@ -1,15 +1,12 @@
 """`clustergate plan`."""
 
-from typing import TYPE_CHECKING, Annotated, Unpack
+from typing import Annotated, Any
 
 from typer import Argument
 
 from clustergate.cli.options import PAIRING, READING, PolicyFile, Source, command
 from clustergate.cli.output import Output
 from clustergate.report.files import ENDINGS_WITHOUT_JUNIT
-
-if TYPE_CHECKING:
-    from clustergate.model.options import Keywords
 
 
 @command(*READING, *PAIRING, "skip_comparisons", "store", "json", reports=ENDINGS_WITHOUT_JUNIT)
@@ -20,7 +17,7 @@ def plan(
     baseline: Annotated[
         str | None, Argument(metavar="BASELINE", help="The run that comparison rules need.")
     ] = None,
-    **keywords: "Unpack[Keywords]",
+    **keywords: Any,
 ) -> int:
     """Estimate how many more clusters would settle each open rule.
 

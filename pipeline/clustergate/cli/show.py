@@ -1,13 +1,10 @@
 """`clustergate show`."""
 
-from typing import TYPE_CHECKING, Unpack
+from typing import Any
 
 from clustergate.cli.options import READING, OptionalPolicyFile, Source, command
 from clustergate.cli.output import Output
 from clustergate.report.files import ENDINGS
-
-if TYPE_CHECKING:
-    from clustergate.model.options import Keywords
 
 
 @command(*READING, "slice", "failures", "store", "json", reports=ENDINGS)
@@ -15,7 +12,7 @@ def show(
     output: Output,
     source: Source,
     policy: OptionalPolicyFile = None,
-    **keywords: "Unpack[Keywords]",
+    **keywords: Any,
 ) -> int:
     """Show a run's metrics and intervals. Nothing is decided.
 

@@ -10,7 +10,6 @@ from clustergate.model.policy import RuleKind, Weighting
 from clustergate.model.states import Action, Reason, State
 
 SCHEMA_VERSION = 1
-MetricKind = str
 # A share prints as a percentage, and its differences as points. An index runs from 0 to 1 too.
 Unit = Literal["share", "index", "number"]
 Role = Literal["run", "candidate", "baseline"]
@@ -43,7 +42,7 @@ class MetricResult:
 
     metric: str
     scope: str
-    kind: MetricKind
+    kind: str
     # The kind in words, such as "pass rate" or "mean, range 1 to 10".
     description: str = ""
     unit: Unit = "number"
@@ -87,7 +86,7 @@ class Decision:
     assumptions: tuple[str, ...]
     blocks: bool
     kind: RuleKind
-    metric_kind: MetricKind
+    metric_kind: str
     unit: Unit = "number"
     direction: Literal["min", "max"]
     # The minimum, maximum, failure count or margin, as the policy gives it.
@@ -127,7 +126,7 @@ class ClusterDetail:
     """One of the worst, or most regressed, clusters. In an independent suite it is one case."""
 
     metric: str
-    kind: MetricKind
+    kind: str
     unit: Unit = "number"
     difference: bool
     group_id: str | None

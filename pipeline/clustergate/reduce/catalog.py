@@ -58,11 +58,8 @@ class MetricCatalog:
     def discover(self, slices: Sequence[str]) -> tuple[list[str], list[str]]:
         """The first run's columns that are metrics, and those that are only partly numeric."""
         columns = self.columns[0]
-        labels = [
-            c
-            for spec in (self._own[0] | self._policy).values()
-            for c in kind_of(spec).columns(spec)[1:]
-        ]
+        specs = (self._own[0] | self._policy).values()
+        labels = [column for spec in specs for column in kind_of(spec).columns(spec)[1:]]
         passed_over = {fold(name) for name in (*columns.run.labels, *slices, *labels)}
         numeric: list[str] = []
         spoiled: list[str] = []
@@ -88,16 +85,13 @@ class MetricCatalog:
         return f"{run.title} has no {what} {quoted(lacking)}. {hint}"
 
     def _lacking(self, name: str, side: int) -> str | None:
-        spec = self._spec(name)
-        return next(
-            (c for c in kind_of(spec).columns(spec, side > 0) if not self.columns[side].find(c)),
-            None,
-        )
+        needed = kind_of(spec := self._spec(name)).columns(spec, side > 0)
+        return next((column for column in needed if not self.columns[side].find(column)), None)
 
     def metric(self, name: str) -> Metric:
+        if not self.has(name):
+            raise InputError(self.absence(name))
         if fold(name) not in self._settled:
-            if not self.has(name):
-                raise InputError(self.absence(name))
             self._settled[fold(name)] = self._settle(self._spec(name))
         return self._settled[fold(name)]
 
@@ -106,9 +100,8 @@ class MetricCatalog:
         own = [spec for spec in own if _defines(spec)]
         if spec := self._policy.get(fold(name)):
             # A policy that gives only a range keeps the run's own definition.
-            return (
-                own[0] if own and not (spec.type or spec.source or spec.baseline_source) else spec
-            )
+            redefines = spec.type or spec.source or spec.baseline_source
+            return own[0] if own and not redefines else spec
         if len({(fold(spec.column), repr(spec.model_extra)) for spec in own}) > 1:
             raise InputError(
                 f"The two runs define the metric {quoted(name)} differently. "
