@@ -117,7 +117,7 @@ def test_each_bad_run_costs_one_error_row(nights, capsys):
 def test_a_source_that_is_absent_or_crashes_spares_the_rest(nights, monkeypatch):
     decide = worker.decide
     monkeypatch.setattr(
-        worker, "decide", lambda run, *rest: 1 / (run.name == "a") and decide(run, *rest)
+        worker, "decide", lambda analysis: 1 / (analysis.runs[0].name == "a") and decide(analysis)
     )
     result = cg.backfill(["absent.csv", "b", "a", "a~0"], policy=policy())
     assert result.rows["exit_code"].to_list()[:2] == [2, 5]

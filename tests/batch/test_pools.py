@@ -19,7 +19,7 @@ from clustergate.cli.app import invoke
 from clustergate.host.processes import Workers, local_workers
 from clustergate.model.errors import InputError, StoreError
 
-MEAN = {"id": "mean", "metric": "score", "kind": "superiority"}
+MEAN = {"id": "mean", "metric": "score", "kind": "superiority", "direction": "min"}
 RULES = policy(FLOOR, NO_WORSE, MEAN)
 COMMAND = ["backfill", "--policy", "release.yaml", "--out", "out.parquet", "--against", "previous"]
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, timedelta
-from typing import Any, Unpack, overload
+from typing import Any, Unpack
 
 import polars as pl
 
@@ -47,30 +47,6 @@ class Ingested:
     notes: tuple[str, ...]
 
 
-@overload
-def ingest(  # type: ignore[overload-overlap]
-    source: list[Any] | tuple[Any, ...],
-    name: str | None = None,
-    *,
-    time: _Time | Iterable[_Time] = None,
-    skip_existing: bool = False,
-    policy: PolicySource | None = None,
-    **keywords: Unpack[Keywords],
-) -> list[str]: ...
-
-
-@overload
-def ingest(
-    source: object,
-    name: str | None = None,
-    *,
-    time: _Time = None,
-    skip_existing: bool = False,
-    policy: PolicySource | None = None,
-    **keywords: Unpack[Keywords],
-) -> str: ...
-
-
 def ingest(
     source: object,
     name: str | None = None,
@@ -79,7 +55,7 @@ def ingest(
     skip_existing: bool = False,
     policy: PolicySource | None = None,
     **keywords: Unpack[Keywords],
-) -> str | list[str]:
+) -> Any:
     """Store a file, folder or frame as a new run, and return its id, which works as a source.
 
     A list of sources gives a list of ids; if one of them is bad, none is stored. `time` orders the

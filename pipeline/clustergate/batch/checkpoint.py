@@ -1,6 +1,6 @@
 """The rows decided so far, kept beside the output until it is published."""
 
-from contextlib import suppress
+import shutil
 from pathlib import Path
 
 import polars as pl
@@ -37,10 +37,7 @@ class Checkpoint:
             self._folder.create(self._name(data), data)
 
     def remove(self) -> None:
-        for name in self._folder.names(""):
-            self._folder.delete(name)
-        with suppress(OSError):
-            self._path.rmdir()
+        shutil.rmtree(self._path, ignore_errors=True)
 
     def _name(self, data: bytes) -> str:
         return f"{self._settings_key}-{checksum(data)[-32:]}.part"

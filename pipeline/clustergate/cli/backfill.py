@@ -55,6 +55,7 @@ def backfill(
     rules = load_policy(policy)  # Before polars loads, so that a policy error comes at once.
 
     from clustergate.api.backfill import backfill as decide_runs
+    from clustergate.report.backfill import backfill_page
 
     with output.progress("Deciding") as advance:
         result = decide_runs(
@@ -68,7 +69,7 @@ def backfill(
             progress=advance,
             **keywords,
         )
-    output.write_reports(lambda ending: _page(result))
+    output.write_reports(lambda ending: backfill_page(result.rows))
     _note_errors(output, result)
     if result.without_baseline:
         output.note(
@@ -88,12 +89,6 @@ def backfill(
         },
     )
     return result.exit_code
-
-
-def _page(result: "Backfill") -> str:
-    from clustergate.report.backfill import backfill_page
-
-    return backfill_page(result.rows)
 
 
 def _note_errors(output: Output, result: "Backfill") -> None:

@@ -1,10 +1,10 @@
 """One listing of a store, and which run a reference such as `nightly~1` means in it."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from datetime import datetime, timedelta
 from functools import cached_property
-from itertools import islice, pairwise
+from itertools import pairwise
 
 from clustergate.model.errors import InputError, quoted, suggestion
 from clustergate.store.errors import UnreadableError
@@ -95,12 +95,9 @@ class Catalog:
 
     def _series_readings(self, word: str, steps: int) -> Iterator[tuple[str, Entry | None]]:
         before = f"the run {steps:,} before " if steps else ""
-        if word == LATEST:
-            if self.entries:
-                yield f"{before}the newest run", _step_back(self.entries, steps)
-            return
-        if entries := self.named(word):
-            yield f"{before}the newest run named {quoted(word)}", _step_back(entries, steps)
+        if series := _standing(self.entries if word == LATEST else self.named(word)):
+            named = "" if word == LATEST else f" named {quoted(word)}"
+            yield f"{before}the newest run{named}", series[steps] if steps < len(series) else None
         if word in self.tags:
             yield f"{before}the run tagged {quoted(word)}", self.tags.target(word, steps)
 
@@ -147,14 +144,7 @@ class Catalog:
         }
 
 
-def _step_back(entries: list[Entry], steps: int) -> Entry | None:
-    return next(islice(_standing(reversed(entries)), steps, None), None)
-
-
-def _standing(newest_first: Iterable[Entry]) -> Iterator[Entry]:
-    """An unfinished run holds its place, so no older run passes for it, until a newer one ends."""
-    superseded = False
-    for entry in newest_first:
-        if entry.finished or not superseded:
-            yield entry
-        superseded |= entry.finished
+def _standing(entries: list[Entry]) -> list[Entry]:
+    """Newest first. An unfinished run holds its place until a newer one ends."""
+    last = max((at for at, entry in enumerate(entries) if entry.finished), default=0)
+    return [entry for at, entry in enumerate(entries) if entry.finished or at >= last][::-1]

@@ -6,7 +6,6 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
-from itertools import count
 from typing import TypeVar
 
 from clustergate.host.threads import first_done
@@ -24,17 +23,17 @@ def send(request: Callable[[], _Answer]) -> _Answer:
     """Repeat the request, with growing waits, while its failure is one that may pass."""
     from obstore.exceptions import BaseError
 
-    deadline, attempts = time.monotonic() + _PATIENCE_SECONDS, count(1)
-    while True:
-        attempt = next(attempts)
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    for attempt in range(1, _MOST_ATTEMPTS):
         try:
             return in_threads([request])[0]
         except BaseError as error:
             passing = _PASSING.search(str(error)) or cause(error) is None
             late = attempt > 1 and time.monotonic() > deadline
-            if late or not passing or attempt == _MOST_ATTEMPTS:
+            if late or not passing:
                 raise
         time.sleep(_FIRST_WAIT_SECONDS * 2 ** (attempt - 1) * random.SystemRandom().uniform(0.5, 1))
+    return in_threads([request])[0]
 
 
 def in_threads(calls: Sequence[Callable[[], _Answer]]) -> list[_Answer]:
