@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from io import BytesIO
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args, get_type_hints
 
 from clustergate.model.results import (
     SCHEMA_VERSION,
@@ -21,26 +21,22 @@ from clustergate.report.wording import is_comparison
 if TYPE_CHECKING:
     import polars as pl
 
-# The types are fixed, so that tables of different runs stack even where a column is all null.
-_METRIC = {
-    "metric": str,
-    "scope": str,
-    "estimate": float,
-    "lower": float,
-    "upper": float,
-    "metric_kind": str,
-    "difference": bool,
-    "standard_error": float,
-    "method": str,
-    "approximate": bool,
-    "no_interval": str,
-    "observed": int,
-    "missing": int,
-    "excluded": int,
-    "clusters": int,
-    "design_effect": float,
-    "effective_sample_size": float,
-}
+
+def _columns(record: type) -> dict[str, type]:
+    """A column for each field. Its type is fixed, so that tables stack where it is all null."""
+    return {
+        name: next((kind for kind in (hint, *get_args(hint)) if kind in (bool, int, float)), str)
+        for name, hint in get_type_hints(record).items()
+    }
+
+
+_METRIC_NAMES = (
+    *("metric", "scope", "estimate", "lower", "upper", "metric_kind", "difference"),
+    *("standard_error", "method", "approximate", "no_interval"),
+    *("observed", "missing", "excluded", "clusters", "design_effect", "effective_sample_size"),
+)
+_FIELDS = _columns(MetricResult) | {"metric_kind": str}
+_METRIC = {name: _FIELDS[name] for name in _METRIC_NAMES}
 # A decision's row, in a report and in a backfill.
 DECISION_COLUMNS = {
     **dict.fromkeys(("rule_id", "metric", "metric_kind", "scope", "kind", "state"), str),
@@ -54,19 +50,6 @@ DECISION_COLUMNS = {
 _RUNS = {"run_id": str, "baseline_run_id": str}
 _OUTCOME = {"action": str, "exit_code": int, **_RUNS, "error": str}
 _DECIDED = {"rule_id": str, "state": str, **_METRIC, **DECISION_COLUMNS, **_OUTCOME}
-_ADVICE = {
-    "rule_id": str,
-    "metric": str,
-    "scope": str,
-    "clusters": int,
-    "more_clusters": int,
-    "total_clusters": int,
-    "settles_as": str,
-    "more_turns_help": bool,
-    "design_effect": float,
-    "effective_sample_size": float,
-    "advice": str,
-}
 
 
 def decision_row(decision: Decision) -> dict[str, Any]:
@@ -95,12 +78,7 @@ def evaluation_frame(evaluation: Evaluation) -> "pl.DataFrame":
     keys = [(metric.metric, metric.scope, metric.difference) for metric in evaluation.metrics]
     rows += [figures[key] for key in keys if key not in judged]
     schema = _DECIDED if evaluation.action else _METRIC | _RUNS
-    shared = {
-        "action": to_json_form(evaluation.action),
-        "exit_code": evaluation.exit_code,
-        "run_id": evaluation.run_id,
-        "baseline_run_id": evaluation.baseline_run_id,
-    }
+    shared = {column: to_json_form(vars(evaluation).get(column)) for column in _OUTCOME}
     return _frame((row | shared for row in rows), schema)
 
 
@@ -110,7 +88,7 @@ def failure_frame(message: str, exit_code: int) -> "pl.DataFrame":
 
 
 def plan_frame(advice: Sequence[Advice]) -> "pl.DataFrame":
-    return _frame(to_json_form(advice), _ADVICE)
+    return _frame(to_json_form(advice), _columns(Advice))
 
 
 def history_frame(metric: str, points: Sequence[HistoryPoint]) -> "pl.DataFrame":
