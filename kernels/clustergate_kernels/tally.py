@@ -1,23 +1,13 @@
 """Counting equal clusters, so that later work depends on how many differ."""
 
-from typing import NamedTuple
-
 import numpy as np
 from numpy.typing import NDArray
 
 from clustergate_kernels.compiling import Floats, Integers, kernel
 
 
-class Tally(NamedTuple):
+def tally(totals: Floats, sizes: Floats) -> tuple[Floats, Floats, Floats]:
     """Distinct (total, size) pairs and how many clusters have each, by size and then total."""
-
-    totals: Floats
-    sizes: Floats
-    counts: Floats
-
-
-def tally(totals: Floats, sizes: Floats) -> Tally:
-    """Tally G clusters. The result does not depend on their order."""
     # Adding zero merges -0.0 with 0.0, and gives the kernel one array type whatever came in.
     totals, sizes = np.add(totals, 0.0, dtype=np.float64), np.add(sizes, 0.0, dtype=np.float64)
     slots = np.zeros(2 << len(totals).bit_length(), np.uint32)
@@ -25,7 +15,7 @@ def tally(totals: Floats, sizes: Floats) -> Tally:
     distinct = _count_in_place(totals.view(np.uint64), sizes.view(np.uint64), counts, slots)
     order = np.argsort(totals[:distinct])
     order = order[np.argsort(sizes[order], kind="stable")]
-    return Tally(totals[order], sizes[order], counts[order].astype(np.float64))
+    return totals[order], sizes[order], counts[order].astype(np.float64)
 
 
 @kernel

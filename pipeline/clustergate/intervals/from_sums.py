@@ -1,7 +1,5 @@
 """The clustered interval for callers who already hold per-cluster sums."""
 
-import math
-
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -82,7 +80,6 @@ def _numbers(name: str, values: ArrayLike) -> Floats:
         raise InputError(f"{name} must hold numbers: {error}") from None
     if array.ndim != 1 or not len(array):
         raise InputError(f"{name} must be a flat sequence with one number for each cluster.")
-    largest = max(-array.min(), array.max())
-    if math.isnan(largest) or largest > _LARGEST_NUMBER:
+    if not max(-array.min(), array.max()) <= _LARGEST_NUMBER:
         raise InputError(f"{name} must be finite. Leave missing cases out of totals and sizes.")
     return array

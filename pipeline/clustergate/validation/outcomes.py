@@ -65,14 +65,6 @@ class World:
         """1 for the cases of randomly chosen clusters."""
         return (self.rng.random(len(self.sizes)) < share).astype(np.float64)[self.clusters]
 
-    def longest(self, share: float) -> Floats:
-        """1 for the cases of the longest clusters; ties are broken at random."""
-        jittered = self.sizes + self.rng.random(len(self.sizes))
-        return (jittered > np.quantile(jittered, 1 - share)).astype(np.float64)[self.clusters]
-
-    def broken(self, chance_per_turn: float) -> Floats:
-        return self.some(1 - (1 - chance_per_turn) ** self.sizes)
-
 
 class Scores(NamedTuple):
     """One entry for each case, or a row of replicates."""
@@ -92,11 +84,17 @@ def rare(share: float) -> Event:
 
 
 def longest(share: float) -> Event:
-    return lambda world: world.longest(share)
+    """The longest clusters; ties are broken at random."""
+
+    def event(world: World) -> Floats:
+        jittered = world.sizes + world.rng.random(len(world.sizes))
+        return (jittered > np.quantile(jittered, 1 - share)).astype(np.float64)[world.clusters]
+
+    return event
 
 
 def per_turn(chance: float) -> Event:
-    return lambda world: world.broken(chance)
+    return lambda world: world.some(1 - (1 - chance) ** world.sizes)
 
 
 def beta_binomial(mean: float, correlation: float) -> Outcome:
