@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from importlib import import_module, invalidate_caches
 from importlib.machinery import PathFinder
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from clustergate.execute.outputs import error_text
 from clustergate.model.cases import PAYLOADS
@@ -99,8 +99,7 @@ def _load(target: str | Function, folder: Path, where: str) -> Function:
         found = getattr(found, name)
     if not callable(found):
         raise ConfigurationError(f"{where}: {quoted(target)} is not a function. Name one.")
-    function: Function = found
-    return function
+    return cast(Function, found)
 
 
 def _import(module: str, folder: Path, where: str) -> Any:

@@ -8,16 +8,14 @@ from contextlib import ExitStack, contextmanager
 
 @contextmanager
 def stop_requests() -> Iterator[Callable[[], bool]]:
-    """A function that says whether a signal has come."""
+    """A function that says whether a signal has come.
+
+    Launchers often pass a signal on, so a second one must not cut the storing short.
+    """
     received = []
-
-    def note(number: int, frame: object) -> None:
-        # Launchers often pass a signal on, so a second one must not cut the storing short.
-        received.append(number)
-
     with ExitStack() as handlers:
         if threading.current_thread() is threading.main_thread():
             for number in (signal.SIGINT, signal.SIGTERM):
-                previous = signal.signal(number, note)
+                previous = signal.signal(number, lambda number, _: received.append(number))
                 handlers.callback(signal.signal, number, previous or signal.SIG_DFL)
         yield lambda: bool(received)

@@ -64,6 +64,5 @@ def pattern_fault(pattern: str) -> str | None:
     try:
         pl.Series([""]).str.contains(pattern)
     except pl.exceptions.ComputeError as error:
-        lines = [line for line in str(error).splitlines() if "error: " in line]
-        return (lines or [str(error)])[-1].rpartition("error: ")[2]
+        return str(error).rpartition("error: ")[2].partition("\n")[0]
     return None
