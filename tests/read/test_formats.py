@@ -23,9 +23,11 @@ from tests.read.tool_logs import write_jsonl
 
 import clustergate as cg
 from clustergate.model.errors import InputError
+from clustergate.model.options import Options
 from clustergate.model.values import to_scores
-from clustergate.read.formats import json_text, registry
-from clustergate.read.table import Table
+from clustergate.read import sources
+from clustergate.read.formats import columnar, json_text, registry
+from clustergate.read.table import Table, end_to_end
 
 
 @pytest.fixture(params=[1, 2**20], ids=["a batch a line", "one batch"])
@@ -259,6 +261,21 @@ def test_a_shard_that_cannot_be_read_is_not_passed_over():
 )
 def test_other_numbers_in_names_are_no_gap(names):
     assert read(shards(*names)).cases.height == len(names)
+
+
+@pytest.mark.parametrize("source", ["run", "run/day=1/a.parquet"])
+def test_a_source_read_in_parts_gives_the_same_cases(monkeypatch, source):
+    monkeypatch.setattr(sources, "_SMALL_FILE_BYTES", 0)
+    monkeypatch.setattr(columnar, "_BATCH_ROWS", 4)
+    for day, ids in enumerate([range(10), range(10, 13)], 1):
+        frame = pl.DataFrame({"id": ids, "score": ids, "output": map(str, ids)})
+        frame.write_parquet(f"run/day={day}/a.parquet", mkdir=True)
+    parts, whole = list(sources.read_parts(source, Options())), read(source)
+    assert [part.frame.height for part in parts[:3]] == [4, 4, 2]
+    run = read(end_to_end(parts))
+    assert run.cases[whole.cases.columns].equals(whole.cases)
+    assert run.payloads(None).equals(whole.payloads(None))
+    assert run.place(9) == whole.place(9)
 
 
 def test_a_format_is_one_function_and_one_entry(monkeypatch):

@@ -179,17 +179,19 @@ def _as(part: pl.Series, dtype: pl.DataType) -> pl.Series:
 
 def combine(parts: Mapping[str, Table], origin: str, label: str) -> Table:
     """Several files or sheets as one table, with each row's part in the column `label`."""
-    tables = list(parts.values())
-    spellings: dict[str, str] = {}
-    frames = [
-        with_lines(table.frame)
-        .rename(lambda name: spellings.setdefault(fold(name), name))
-        .with_columns(pl.lit(part).alias(FILE))
+    tables = [
+        table.holding(with_lines(table.frame)).adding(pl.lit(part).alias(FILE))
         for part, table in parts.items()
     ]
-    frame, labels = stack(frames), [name for table in tables for name in table.labels]
-    if label not in spellings:
-        frame, labels = frame.with_columns(pl.col(FILE).alias(label)), [*labels, label]
+    whole = replace(end_to_end(tables), origin=origin)
+    return whole if whole.find(label) else whole.adding(pl.col(FILE).alias(label)).labelling(label)
+
+
+def end_to_end(tables: Sequence[Table]) -> Table:
+    """The rows of several tables, whose columns may differ in their spelling or type."""
+    spellings: dict[str, str] = {}
+    frames = [t.frame.rename(lambda name: spellings.setdefault(fold(name), name)) for t in tables]
+    labels = [name for table in tables for name in table.labels]
     loaders = [(table.payloads, table.frame.height) for table in tables]
 
     def payloads() -> pl.DataFrame:
@@ -197,21 +199,21 @@ def combine(parts: Mapping[str, Table], origin: str, label: str) -> Table:
         return stack([load() if load else absent.clear(rows) for load, rows in loaders])
 
     return Table(
-        frame=frame,
-        origin=origin,
+        frame=stack(frames),
+        origin=tables[0].origin,
         line_unit=tables[0].line_unit,
         payloads=payloads if any(table.payloads for table in tables) else None,
         metrics=tuple({spec.id: spec for table in tables for spec in table.metrics}.values()),
         labels=tuple(dict.fromkeys(spellings.get(fold(name), name) for name in labels)),
-        notes=tuple(note for table in tables for note in table.notes),
+        notes=tuple(dict.fromkeys(note for table in tables for note in table.notes)),
         local_numbers=any(table.local_numbers for table in tables),
         semicolons=any(table.semicolons for table in tables),
         implied_groups=any(table.implied_groups for table in tables),
     )
 
 
-def with_lines(frame: pl.DataFrame) -> pl.DataFrame:
+def with_lines(frame: pl.DataFrame, first: int = 1) -> pl.DataFrame:
     """The frame with `@line`, so that rows can be moved and still be named."""
     if LINE in frame.columns:
         return frame
-    return frame.with_columns(pl.int_range(1, pl.len() + 1, dtype=pl.UInt32).alias(LINE))
+    return frame.with_columns(pl.int_range(first, pl.len() + first, dtype=pl.UInt32).alias(LINE))

@@ -1,14 +1,15 @@
-"""A folder of shards as one table."""
+"""A folder of shards."""
 
 import os
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from urllib.parse import unquote
 
 import polars as pl
 
 from clustergate.model.errors import InputError, listed, quoted
-from clustergate.read.files import Source, ending
-from clustergate.read.formats.registry import known_endings, read_file
+from clustergate.read.files import Source, ending, reading
+from clustergate.read.formats.registry import known_endings, read_as
 from clustergate.read.formats.shards import refuse_lost_shards, refuse_temporary
 from clustergate.read.table import Table, combine, tidy_names
 
@@ -17,33 +18,50 @@ _COMPRESSED = (".zst", ".zstd", ".bz2", ".xz", ".lz4", ".snappy", ".zip")
 _INDEXES = ("logs.json", "listing.json", "eval-set.json", "dataset_info.json", "state.json")
 
 
-def read_shards(files: list[Path], source: Source) -> Table | None:
-    folder, endings = source.path, known_endings()
-    shards = {str(file.relative_to(folder)): file for file in files if ending(file) in endings}
+def read_folder(source: Source, read: Callable[[Source], Iterable[Table]]) -> Iterator[Table]:
+    """A tool's output whole, or else what `read` makes of each shard in turn."""
+    folder = source.path
+    with reading(folder):
+        files = {str(file.relative_to(folder)): file for file in _visible_files(folder)}
+        if table := read_as("folder", list(files.values()), source):
+            yield table
+            return
+    shards = [name for name, file in files.items() if ending(file) in known_endings()]
+    others = sorted(files.keys() - set(shards))
+    _check_formats(folder, shards, others)
+    notes, empty = [f"did not read {listed(others)}."] if others else [], set(shards)
+    for name in shards:
+        for part in read(Source(files[name], source.options)):
+            if not part.frame.is_empty():
+                empty.discard(name)
+                yield combine({name: _with_partitions(part, name)}, source.origin, "file").noting(
+                    *notes
+                )
+    refuse_lost_shards(folder, shards, sorted(empty))
+    if len(empty) == len(shards):
+        raise InputError(f"{folder}: has no cases. Check the job that writes it.")
+
+
+def _check_formats(folder: Path, shards: list[str], others: list[str]) -> None:
     if not shards:
-        return None
-    if len(kinds := {ending(file): name for name, file in shards.items()}) > 1:
+        raise InputError(
+            f"{folder}: holds no results. Give a file, or a folder of files that end in one of "
+            f"{', '.join(known_endings())}."
+        )
+    if len(kinds := {ending(Path(name)): name for name in shards}) > 1:
         raise InputError(
             f"{folder}: mixes formats, as in {listed(kinds.values())}. Give one file, or a folder "
             "that holds only the shards of one run."
         )
-    tables = {
-        name: _with_partitions(read_file(Source(file, source.options)), name)
-        for name, file in shards.items()
-    }
-    refuse_lost_shards(folder, shards, [name for name in tables if tables[name].frame.is_empty()])
-    table = combine(tables, str(folder), "file")
-    others = [file.relative_to(folder) for file in files if ending(file) not in endings]
     for other in others:
-        if (folder / other).is_dir() or other.suffix in _COMPRESSED:
+        if (folder / other).is_dir() or other.endswith(_COMPRESSED):
             raise InputError(
                 f"{folder}: {quoted(other)} may hold cases, but is a link to a folder or packed "
                 "with something other than gzip. Copy or unpack it here, or move it away."
             )
-    return table.noting(f"did not read {listed(others)}.") if others else table
 
 
-def visible_files(folder: Path) -> list[Path]:
+def _visible_files(folder: Path) -> list[Path]:
     def fail(error: OSError) -> None:
         raise error
 
@@ -64,7 +82,7 @@ def _with_partitions(table: Table, name: str) -> Table:
     """Folders named `COLUMN=VALUE`, as Spark and Hive write them, are columns."""
     pairs = dict(part.split("=", 1) for part in Path(name).parent.parts if "=" in part)
     for column, value in zip(tidy_names(list(pairs), table.origin), pairs.values(), strict=True):
-        if not (table.find(column) or table.frame.is_empty()):
+        if not table.find(column):
             text = None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)
             table = table.adding(pl.lit(text, pl.String).alias(column)).labelling(column)
     return table
