@@ -66,11 +66,14 @@ def test_an_option_that_does_not_fit_is_refused(options, message):
 @pytest.mark.parametrize(
     ("lines", "message"),
     [
-        (["id,score", "a,1", "b,1", "a,0"], "line 4: id 'a' appears again, after line 2. Remove"),
+        (["id,score", "a,1", "b,1", "a,0"], "line 4: id 'a' appears again, after line 2. Give"),
         (["id,model,score", "a,x,1", "a,y,1"], "choose one with --where model=x"),
         (["id,turn,score", "a,1,1", "a,2,1"], "--id id --id turn --group id"),
         (["id,trial,score", "a,1,1", "a,1,1"], "id 'a', replicate '1' appears again"),
-        (["patient,gland,pet", "1,1,0", "1,2,0"], "such as --id patient --id gland"),
+        (
+            ["patient,gland,pet", "1,1,0", "1,2,0", "2,1,1", "2,2,0"],
+            "such as --id patient --id gland",
+        ),
     ],
 )
 def test_an_unclear_identity_is_refused_with_the_option_to_use(lines, message):

@@ -12,6 +12,7 @@ from typer.core import TyperCommand
 
 from clustergate.cli.options import Invocation
 from clustergate.cli.output import Output
+from clustergate.model.advice import AdvisedError
 from clustergate.model.errors import ClustergateError
 from clustergate.model.version import __version__
 from clustergate.report.failure import Failure
@@ -65,7 +66,7 @@ def invoke(argv: list[str]) -> int:
         with redirect_stdout(sys.stderr if output.json else sys.stdout):
             return parsed.call()
     except BaseException as error:  # Panics in polars and a callable's sys.exit(0) included.
-        return output.fail(_describe(error))
+        return output.fail(_describe(error, argv))
 
 
 def _parse(argv: list[str]) -> Invocation | int:
@@ -86,7 +87,10 @@ def _parse(argv: list[str]) -> Invocation | int:
     return parsed if isinstance(parsed, Invocation) else 5 if parsed else 0
 
 
-def _describe(error: BaseException) -> Failure:
+def _describe(error: BaseException, argv: list[str]) -> Failure:
+    if isinstance(error, AdvisedError) and error.ways:
+        command = error.ways[0].change.command(argv)
+        return Failure(error.label, f"{error}\nTry: {command}", error.exit_code)
     if isinstance(error, ClustergateError):
         return Failure(error.label, str(error), error.exit_code)
     if isinstance(error, typer.TyperException):

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import polars as pl
 
+from clustergate.model.advice import with_tried_advice
 from clustergate.model.cases import FILE, LINE, Run
 from clustergate.model.declarations import Columns
 from clustergate.model.options import Options
@@ -27,7 +28,16 @@ _SMALL_FILE_BYTES = 2**18
 
 def read_run(source: object, options: Options) -> Run:
     """Read results, or take a `Table`, and apply the column options, `where` and `suite`."""
-    return to_run(_read_table(source, options), options, _read_suite(options))
+    tables: list[Table] = []
+
+    def attempt(tried: Options) -> Run:
+        # A format that refuses to guess, as among sheets, is read again with each way out.
+        table = tables[0] if tables else _read_table(source, tried)
+        if tried is options:
+            tables.append(table)
+        return to_run(table, tried, _read_suite(tried))
+
+    return with_tried_advice(attempt, options)
 
 
 def reshape(run: Run, options: Options) -> Run:
@@ -45,7 +55,10 @@ def reshape(run: Run, options: Options) -> Run:
         notes=run.notes,
     )
     confirmed = changes.over(Columns(no_group=run.columns.no_group))
-    shaped = to_run(table, replace(options, columns=confirmed), _read_suite(options, run.columns))
+    shaped = with_tried_advice(
+        lambda tried: to_run(table, tried, _read_suite(tried, run.columns)),
+        replace(options, columns=confirmed),
+    )
     unchanged = shaped.cases.equals(run.cases)
     return replace(
         run,
@@ -65,7 +78,7 @@ def read_parts(source: object, options: Options) -> Iterator[Table]:
 
 
 def read_whole(source: object, name: str) -> pl.DataFrame:
-    """Each row's `@line`, its `@file` if it has one, and this column, if any, as unflattened text."""
+    """Each row's `@line`, its `@file` if it has one, and this column, if any, as text."""
     # Readers keep whole whatever an option names.
     table = _read_format(source, Options(columns=Columns(group=name)))
     frame, found = with_lines(table.frame), table.find(name)

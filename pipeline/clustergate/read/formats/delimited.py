@@ -1,6 +1,7 @@
 """CSV, with commas, semicolons, tabs or bars. Every cell is read as text."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
@@ -21,7 +22,7 @@ ENDINGS = (".csv", ".tsv", ".tab", ".psv")
 _DELIMITERS = ",;\t|"
 _LINE = re.compile(rb"(?!\Z)[^\r\n]*+(\r\n?|\n|\Z)")
 _ROWS_PER_BATCH = 50_000
-_TOO_FEW = "The line may be cut short: complete it, or delete it if it is no case."
+_TOO_FEW = "Complete the line, or put quotes around a cell that holds a line break."
 _TOO_MANY = "Put quotes around a cell that holds the delimiter, such as a decimal comma."
 _TREC_RUN = re.compile(rb"\s*\S+[ \t]+Q?0[ \t]+\S+[ \t]+\d+[ \t]+[-\d.eE+]+[ \t]+\S")
 _TREC_LABELS = re.compile(rb"\s*[^\s,;]+[ \t]+Q?0[ \t]+\S+[ \t]+-?\d+[ \t]*(\r?\n|$)")
@@ -80,22 +81,31 @@ def _refuse_trec(top: bytes, path: Path) -> None:
 
 def _find_header(data: bytes, source: Source) -> _Header | None:
     """The first row that names the id column, under whichever delimiter makes it do so."""
-    rows = []
+    tops: dict[str, list[_Header]] = {delimiter: [] for delimiter in _DELIMITERS}
+    start = 0
     for number, line in enumerate(islice(_LINE.finditer(data), sheets.TITLE_ROWS)):
-        readings = []
+        if line.start() < start:
+            continue  # It lies within a quoted cell.
         for delimiter in _DELIMITERS:
             cells, end = _split_row(data, line.start(), delimiter) or ([], line.end())
             last = number + len(data[line.start() : end].splitlines())
             padded = f"{delimiter} ".encode() in line[0]
-            readings.append(_Header(cells, delimiter, last, end, padded))
-        readings.sort(key=lambda reading: -len(reading.cells))
+            tops[delimiter].append(_Header(cells, delimiter, last, end, padded))
+        readings = sorted((top[-1] for top in tops.values()), key=lambda row: -len(row.cells))
         for reading in readings:
             if sheets.names_id(reading.cells, source.columns, below_title=number > 0):
                 return reading
-        rows.append(readings[0])
+        start = max(reading.end for reading in readings)
+    rows = max(tops.values(), key=_regularity)
     likely = rows[sheets.likely_header([row.cells for row in rows])]
     regular = sum(len(row.cells) == len(likely.cells) > 1 for row in rows) >= 0.9 * len(rows)
     return likely if likely.cells and (regular or ending(source.path) in ENDINGS) else None
+
+
+def _regularity(rows: list[_Header]) -> tuple[int, int]:
+    """How many rows have the commonest width of two cells or more, and that width."""
+    widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
+    return max(((count, width) for width, count in widths.items()), default=(0, 1))
 
 
 @cache

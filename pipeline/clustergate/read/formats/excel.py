@@ -1,13 +1,13 @@
 """Excel workbooks. The sheets that name an id column hold the cases."""
 
 import re
-import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING
 from xml.etree.ElementTree import ParseError
 
 import polars as pl
 
+from clustergate.model.advice import AdvisedError, Change, WayOut
 from clustergate.model.cases import LINE
 from clustergate.model.errors import InputError, listed
 from clustergate.model.names import fold
@@ -50,9 +50,11 @@ def read(archive: Archive, source: Source) -> Table | None:
     if len(tables) == 1:
         return next(iter(tables.values()))
     if not any(fold(column) == _SHEET for column, _ in source.options.where):
-        raise InputError(
-            f"{path}: the sheets {listed(tables)} all hold cases. Choose one with --where "
-            f"{shlex.quote(f'{_SHEET}={next(iter(tables))}')}."
+        first = Change(where=((_SHEET, next(iter(tables))),))
+        raise AdvisedError(
+            f"{path}: the sheets {listed(tables)} all hold cases.",
+            [WayOut("Choose one with", first)],
+            "Choose one with --where sheet=NAME.",
         )
     return combine(tables, source.origin, _SHEET)
 

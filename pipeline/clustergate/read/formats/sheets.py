@@ -74,6 +74,6 @@ def _refuse_summary_row(table: Table, columns: Columns) -> None:
         if _SUMMARY.fullmatch(fold(str(last := table.frame[name].last()))):
             raise table.refusal(
                 table.frame.height - 1,
-                f"{quoted(last)} looks like a summary of the rows above, not a case. Delete the "
-                "row or, if it is a case, move it up.",
+                f"{quoted(last)} looks like a summary of the rows above, not a case. Keep "
+                "summaries in a sheet or file of their own or, if it is a case, move it up.",
             )

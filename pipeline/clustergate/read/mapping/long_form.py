@@ -13,7 +13,8 @@ from clustergate.model.options import Options
 from clustergate.model.values import to_labels, to_scores
 from clustergate.read.mapping.cells import has_error, is_blank, is_empty
 from clustergate.read.mapping.groups import NEW_GROUP, refuse_two_groups
-from clustergate.read.mapping.identity import ID_NAME, keys_of, refuse_repeated_ids
+from clustergate.read.mapping.identity import keys_of, refuse_repeated_ids
+from clustergate.read.mapping.roles import ID_NAME
 from clustergate.read.table import GROUP_NAMES, RESERVED, Table, check_width, tidy_names
 
 _NAMES = ("criterion", "metric", "metric_name", "score_name", "scorer", "evaluator", "key", "name")

@@ -1,29 +1,19 @@
 """Cases never pass as independent while a column's name says that they share a cluster."""
 
-import re
-import shlex
-
 import polars as pl
 
+from clustergate.model.advice import AdvisedError, ways_to_settle_cluster
 from clustergate.model.cases import GROUP
 from clustergate.model.declarations import Columns
-from clustergate.model.errors import InputError, quoted
+from clustergate.model.errors import quoted
 from clustergate.model.names import fold
 from clustergate.model.values import to_labels
 from clustergate.read.mapping.cells import NO_LABEL, has_error
 from clustergate.read.mapping.groups import NEW_GROUP
 from clustergate.read.mapping.identity import NEW_ID
+from clustergate.read.mapping.roles import CLUSTER, REPEAT, TURN, is_named
 from clustergate.read.table import Table
 
-_CLUSTER_NAME = re.compile(
-    r"(conversation|session|thread|dialog|dialogue|patient|cluster|group)(id|uuid|key|no|number)?"
-    r"|.*(conversation|convo?|session|thread|dialog|dialogue|chat|episode)(id|uuid)"
-)
-_COUNTER_NAME = re.compile(
-    r"(turn|step|round|message|msg|utterance|replicate|epoch|trial|attempt|try|retry|rep|repeat"
-    r"|repetition|seed|run|rerun|iter|iteration|rollout|generation|completion|draw)"
-    r"(id|idx|index|no|num|number)?"
-)
 _VALUE, _CASE, _GROUP = pl.col("value"), pl.col("case"), pl.col("group")
 
 
@@ -49,11 +39,10 @@ def refuse_undeclared_cluster(table: Table, columns: Columns) -> None:
         elif 1 < rows["value"].n_unique() < rows["group"].drop_nulls().n_unique():
             shared, problem = _spanning(rows, _GROUP), "the groups split them"
         if shared:
-            raise InputError(
+            raise AdvisedError(
                 f"{table.origin}: the column {quoted(name)} repeats, as in {quoted(shared)}, so "
-                f"those cases may not be independent, and {problem}. Use --group "
-                f"{shlex.quote(name)} to analyse them by cluster, or add --no-group to confirm "
-                "that it is no cluster."
+                f"those cases may not be independent, and {problem}.",
+                ways_to_settle_cluster(name),
             )
 
 
@@ -82,15 +71,10 @@ def _refuse_first_rows_only(table: Table, values: pl.Series, name: str) -> None:
 
 
 def _likely_clusters(table: Table, columns: Columns) -> list[str]:
-    named = [name for name in table.own_columns() if _is_like(_CLUSTER_NAME, name)]
+    named = [name for name in table.own_columns() if is_named(name, CLUSTER)]
     # In `--id question --id turn`, the turn counts the parts of a question.
-    wholes = [name for name in columns.id if not _is_like(_COUNTER_NAME, name)]
+    wholes = [name for name in columns.id if not is_named(name, TURN, REPEAT)]
     counted = wholes[-1:] if len(wholes) < len(columns.id) else []
     found = named + [table.require(name, "--id") for name in counted]
     in_use = (GROUP, fold(columns.group or ""))
     return [n for n in found if fold(n) not in in_use and table.frame[n].dtype != pl.Boolean]
-
-
-def _is_like(pattern: re.Pattern[str], name: str) -> bool:
-    forms = (name, name.rpartition(".")[2])
-    return any(pattern.fullmatch(re.sub(r"[\W_]", "", fold(form))) for form in forms)

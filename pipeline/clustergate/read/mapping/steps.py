@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from clustergate.model.cases import GROUP, ID, REPLICATE, TIME_ORDER, Run
+from clustergate.model.cases import GROUP, ID, LINE, REPLICATE, TIME_ORDER, Run, is_structural
 from clustergate.model.errors import InputError, quoted
 from clustergate.model.names import fold
 from clustergate.model.options import Options
@@ -22,6 +22,8 @@ def to_run(table: Table, options: Options, suite: ExpectedCases | None) -> Run:
     if table.frame.is_empty():
         raise InputError(f"{table.origin}: has no cases. Check the job that writes it.")
     columns = options.columns
+    if LINE in (*columns.id, columns.replicate):
+        table = table.holding(with_lines(table.frame))
     table = payloads.lift(table, payloads.names_in(options))
     frame = with_boolean_flags(with_errors(table.frame))
     table = identity.with_ids(table.holding(frame), columns)
@@ -46,7 +48,9 @@ def to_run(table: Table, options: Options, suite: ExpectedCases | None) -> Run:
         payloads=payloads.by_id(table.frame, table.payloads),
         metrics=table.metrics,
         columns=columns,
-        labels=tuple(name for name in table.labels if name in table.frame and name not in _MAPPED),
+        labels=tuple(
+            name for name in table.labels if name in table.frame and not is_structural(name)
+        ),
         notes=table.notes,
     )
 

@@ -1,0 +1,118 @@
+"""Refusals that other options would resolve, and the trial of those options on the data."""
+
+import shlex
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple, TypeVar
+
+from clustergate.model.errors import InputError
+from clustergate.model.options import Filter, Options
+
+_Result = TypeVar("_Result")
+# An id, a system, a turn, a repeat and a cluster can each need a step, and little else does.
+_MOST_STEPS = 5
+
+
+class Change(NamedTuple):
+    """Options to give. `where` adds to the user's, and the rest replace theirs."""
+
+    id: tuple[str, ...] = ()
+    replicate: str | None = None
+    group: str | None = None
+    no_group: bool = False
+    where: Filter = ()
+
+    def flags(self) -> list[str]:
+        pairs = [
+            *(("--id", name) for name in self.id),
+            ("--replicate", self.replicate),
+            ("--group", self.group),
+            *(("--where", f"{column}={value}") for column, value in self.where),
+        ]
+        words = [word for flag, value in pairs if value for word in (flag, value)]
+        return [*words, "--no-group"] if self.no_group else words
+
+    def then(self, later: "Change") -> "Change":
+        return Change(
+            later.id or self.id,
+            later.replicate or self.replicate,
+            later.group or self.group,
+            later.no_group or self.no_group,
+            self.where + later.where,
+        )
+
+    def applied_to(self, options: Options) -> Options:
+        given = {key: value for key, value in self._asdict().items() if value and key != "where"}
+        columns = options.columns.model_copy(
+            update=given | ({"group_pattern": None} if self.group else {})
+        )
+        return replace(options, columns=columns, where=options.where + self.where)
+
+    def command(self, argv: Sequence[str]) -> str:
+        """The user's command line, with this change."""
+        replaced = {"--id": self.id, "--replicate": self.replicate, "--group": self.group}
+        replaced["--group-pattern"] = self.group
+        end = argv.index("--") if "--" in argv else len(argv)
+        kept, words = [], iter(argv[:end])
+        for word in words:
+            if not replaced.get(word.partition("=")[0]):
+                kept.append(word)
+            elif "=" not in word:
+                next(words, None)
+        return shlex.join(["clustergate", *kept, *self.flags(), *argv[end:]])
+
+
+class WayOut(NamedTuple):
+    """A sentence of advice: `lead`, then the options, then `purpose`."""
+
+    lead: str
+    change: Change
+    purpose: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.lead} {shlex.join(self.change.flags())} {self.purpose}".rstrip() + "."
+
+
+class AdvisedError(InputError):
+    """A problem with its ways out, likeliest first. `otherwise` is the advice if there is none."""
+
+    def __init__(self, problem: str, ways: Sequence[WayOut] = (), otherwise: str = "") -> None:
+        super().__init__(problem)
+        self.problem, self.ways, self.otherwise = problem, tuple(ways), otherwise
+
+    def __str__(self) -> str:
+        return " ".join([self.problem, *map(str, self.ways or [self.otherwise])]).rstrip()
+
+
+def ways_to_settle_cluster(column: str) -> list[WayOut]:
+    return [
+        WayOut("Use", Change(group=column), "to analyse them by cluster"),
+        WayOut("Or add", Change(no_group=True), "to confirm that it is no cluster"),
+    ]
+
+
+def with_tried_advice(attempt: Callable[[Options], _Result], options: Options) -> _Result:
+    """`attempt(options)`. If that is refused, it offers only ways out with which it succeeds."""
+    try:
+        return attempt(options)
+    except AdvisedError as error:
+        refusal = error.with_traceback(None)  # Its frames hold the columns of the failed attempt.
+    refusal.ways = tuple(_working(attempt, options, refusal.ways, _MOST_STEPS))
+    raise refusal
+
+
+def _working(
+    attempt: Callable[[Options], object], options: Options, ways: Sequence[WayOut], steps: int
+) -> Iterator[WayOut]:
+    """A way that leads to another refusal takes in the first working way out of that one."""
+    for way in ways if steps else ():
+        changed = way.change.applied_to(options)
+        try:
+            attempt(changed)
+        except InputError as error:
+            further = error.ways if isinstance(error, AdvisedError) else ()
+        else:
+            yield way
+            continue
+        if rest := next(_working(attempt, changed, further, steps - 1), None):
+            yield way._replace(change=way.change.then(rest.change))

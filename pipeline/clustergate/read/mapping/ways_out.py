@@ -1,0 +1,124 @@
+"""Options that may identify the cases of a table. `model.advice` tries them before a user does."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from clustergate.model.advice import Change, WayOut
+from clustergate.model.cases import LINE, is_structural
+from clustergate.model.errors import listed, quoted
+from clustergate.model.values import to_labels, to_scores
+from clustergate.read.mapping import payloads, roles
+from clustergate.read.mapping.cells import holds_scores
+from clustergate.read.mapping.roles import is_named
+from clustergate.read.table import UNNAMED, Table
+
+_SAMPLE_ROWS = 10_000
+_RANDOM = r"(?i)[0-9a-f]{8}-[0-9a-f]{4}-|^[a-z_-]*[0-9a-f]{24,}$"
+# A column with fewer values than one for this many rows sorts the cases, and does not name them.
+_ROWS_PER_CASE = 50
+_LONGEST_SCALE = 10
+
+
+def for_no_id(table: Table) -> list[WayOut]:
+    """The column likeliest to name the same cases in another run, or else the rows' positions."""
+    table = payloads.lift(table, ["input"])
+    sample = table.frame.head(_SAMPLE_ROWS)
+    ranks = {
+        name: rank
+        for position, name in enumerate(table.own_columns())
+        if (rank := _rank_as_id(sample[name], position))
+    }
+    if not ranks:
+        lead = "No column identifies a case. Add one or, if each row is a separate case, use"
+        return [WayOut(lead, Change(id=(LINE,)), "to number them, and to pair them by position")]
+    lead = "Name the column that identifies a case with --id, or several together, such as"
+    return [WayOut(lead, Change(id=(min(ranks, key=ranks.__getitem__),)))]
+
+
+def _rank_as_id(column: pl.Series, position: int) -> tuple[bool, bool, bool, int] | None:
+    """Lower is likelier. None for a column that would not name the same case in another run."""
+    name, distinct = column.name, column.n_unique()
+    is_case = is_named(name, roles.CASE)
+    is_id = bool(roles.ID_NAME.search(name)) or is_named(name, roles.CLUSTER)
+    if to_labels(column).has_nulls() or name.startswith(UNNAMED):
+        return None
+    varies = is_named(name, roles.RESULT, roles.SYSTEM, roles.REPEAT) or _is_ephemeral(column)
+    # Under any other name, a number may be a score, unless it leads the table and counts up.
+    is_label = not holds_scores(column) or (position == 0 and _counts_up(column))
+    if is_case or (not varies and (is_id or (is_label and distinct > 1))):
+        return distinct * _ROWS_PER_CASE < len(column), not is_case, not is_id, -distinct
+    return None
+
+
+def _counts_up(column: pl.Series) -> bool:
+    steps = to_scores(column).values.unique().sort().diff().drop_nulls()
+    return len(steps) > _LONGEST_SCALE and (steps == 1).all()
+
+
+def _is_ephemeral(column: pl.Series) -> bool:
+    is_random = (
+        is_named(column.name, roles.EPHEMERAL) or to_labels(column).str.contains(_RANDOM).all()
+    )
+    return is_random and column.n_unique() == len(column)
+
+
+def for_repeats(
+    repeats: Table, keys: Sequence[str], ids: Sequence[str], group: str | None, widespread: bool
+) -> tuple[str, list[WayOut]]:
+    """What tells apart the rows that share `keys`, as a sentence, and the options that use it."""
+    some = repeats.frame[keys[0]].head(_SAMPLE_ROWS // 10).implode()
+    sample = repeats.frame.filter(pl.col(keys[0]).is_in(some)).head(_SAMPLE_ROWS)
+    if group and sample.n_unique([*keys, group]) == sample.height:
+        lead = "Keep each case in one group or, if ids restart in each group, use"
+        return _telling(sample[group]), [WayOut(lead, Change(id=(group, *ids)))]
+    names = [name for name in repeats.own_columns() if name not in (*keys, *ids)]
+    names = [name for name in names if _tells_apart(sample, keys, sample[name], widespread)]
+    if not names:
+        unnumbered = WayOut("For repeats of a case, use", Change(replicate=LINE))
+        return "", [unnumbered] if widespread and len(keys) == 1 else []
+    known = (roles.SYSTEM, roles.SECTION, roles.TURN, roles.REPEAT)
+    name = min(
+        names, key=lambda n: ([not is_named(n, role) for role in known], sample[n].n_unique())
+    )
+    first = to_labels(sample[name]).drop_nulls().sort()[0]
+    system = WayOut("To judge one system, choose one with", Change(where=((name, first),)))
+    section = WayOut("If each holds other cases, use", Change(id=(name, *ids)))
+    whole = None if group else next((n for n in ids if not is_named(n, roles.SECTION)), ids[-1])
+    turn = WayOut("For parts of one whole, such as turns, use", Change((*ids, name), group=whole))
+    repeat = WayOut("For repeats of a case, use", Change(replicate=name))
+    if sample[name].n_unique() > max(sample.height / 2, sample.n_unique(keys) + 1, 4):
+        # Such a column names rows. As part of an id, it would never pair across runs.
+        ways = [repeat] if len(keys) == 1 else []
+    elif is_named(name, roles.SYSTEM):
+        ways = [system, repeat] if is_named(name, roles.REPEAT) else [system]
+    elif is_named(name, roles.SECTION):
+        ways = [section, system]
+    elif is_named(name, roles.REPEAT):
+        ways = [repeat, turn]
+    else:
+        ways = [turn] if is_named(name, roles.TURN) else [turn, repeat, system]
+    return _telling(sample[name]), ways
+
+
+def _tells_apart(
+    sample: pl.DataFrame, keys: Sequence[str], column: pl.Series, widespread: bool
+) -> bool:
+    """Two copies of one case may differ in their results, which is no reason to tell them apart."""
+    name = column.name
+    if is_named(name, roles.RESULT) or is_structural(name) or 2 * column.count() <= len(column):
+        return False
+    distinct = sample.group_by(keys).agg(pl.col(name).drop_nulls().n_unique())[name]
+    differs = 2 * (distinct > 1).sum() > len(distinct)
+    if is_named(name, roles.SYSTEM, roles.SECTION, roles.TURN, roles.REPEAT):
+        return differs
+    if not holds_scores(column):
+        return 10 * (distinct > 1).sum() >= 9 * len(distinct)
+    # A number must behave as a turn or a seed does: the same few, all different within each case.
+    is_key = sample.n_unique([*keys, name]) == sample.height
+    return widespread and is_key and column.n_unique() <= 2 * max(distinct)
+
+
+def _telling(column: pl.Series) -> str:
+    values = to_labels(column).drop_nulls().unique().sort()
+    return f" The column {quoted(column.name)} tells the rows apart ({listed(values, 5)})."

@@ -1,0 +1,112 @@
+"""A refusal's first suggestion, followed as it is printed, leads to the right figure."""
+
+import json
+import random
+import shlex
+import uuid
+
+import polars as pl
+import pytest
+from tests.read.reading import INPUTS, refusal, save
+
+from clustergate.cli.app import invoke
+from clustergate.model.advice import Change
+
+
+def followed(capsys, *argv):
+    """The options of the command that a refusal prints, and the metrics that it then shows."""
+    assert invoke(["show", *map(str, argv), "--json"]) == 2
+    command = shlex.split(capsys.readouterr().err.rpartition("Try: ")[2])
+    assert invoke(command[1:]) == 0
+    metrics = json.loads(capsys.readouterr().out)["metrics"]
+    return " ".join(command[4:]), {row["metric"]: row for row in metrics}
+
+
+@pytest.mark.parametrize(
+    ("name", "given", "options", "metric", "estimate"),
+    [
+        ("markdown_cell.csv", [], "--id question", "faithfulness", 0.5),
+        ("no_key.json", [], "--id @line", "tokens", 5),
+        ("trials_uuid.json", [], "--id task_id --replicate trial_name", "solved", 0.8),
+        ("trials_uuid.json", ["--id=task_id"], "--json --replicate trial_name", "solved", 0.8),
+    ],
+)
+def test_the_printed_command_works(capsys, name, given, options, metric, estimate):
+    found, metrics = followed(capsys, INPUTS / name, *given)
+    assert (found, metrics[metric]["estimate"]) == (options, pytest.approx(estimate))
+
+
+def generated(chance):
+    """Systems × conversations × turns × repeats, under names that people use."""
+    pick, rows = chance.choice, []
+    systems, most_turns, repeats = pick([1, 2, 3]), pick([1, 1, 4]), pick([1, 1, 3])
+    names = {
+        "whole": pick(["question_id", "task", "Conversation ID", "prompt", "dialog", "ticket"]),
+        "turn": pick(["turn", "step_index", "part"]),
+        "repeat": pick(["attempt", "seed", "trial", "rollout_id"]),
+        "system": pick(["model", "model_id", "prompt_version", "arm"]),
+    }
+    wholes = [(f"it's {n}", chance.randint(min(2, most_turns), most_turns)) for n in range(25)]
+    for system in range(systems):
+        for whole, turns in wholes:
+            for turn in range(turns):
+                rows += [
+                    {
+                        "uuid": str(uuid.UUID(int=chance.getrandbits(128))),
+                        "error_code": None,
+                        "lang": "en" if whole < "it's 2" else "fr",
+                        "whole": whole,
+                        "turn": turn,
+                        "repeat": repeat,
+                        "system": f"v {system}",
+                        "answer": f"text {chance.random()}",
+                        "outcome": pick(["done", "timeout"]),
+                        "ms": chance.randrange(900),
+                        "quality": chance.random(),
+                    }
+                    for repeat in range(repeats)
+                ]
+    chance.shuffle(rows)
+    frame = pl.DataFrame(rows)
+    one = frame.filter(system="v 0").group_by("whole", "turn").agg(pl.col("quality").mean())
+    sizes = {"system": systems, "turn": most_turns, "repeat": repeats}
+    frame = frame.drop(name for name, size in sizes.items() if size == 1)
+    return frame.select(chance.sample(frame.columns, frame.width)).rename(names, strict=False), one
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_the_first_suggestion_reaches_the_right_figure(capsys, seed):
+    frame, cases = generated(random.Random(seed))
+    name = ("a.csv", "a.ndjson", "a.parquet")[seed % 3]
+    getattr(frame, f"write_{name[2:]}")(name)
+    options, metrics = followed(capsys, name)
+    row = metrics["quality"]
+    assert row["estimate"] == pytest.approx(cases["quality"].mean()), options
+    assert (row["observed"], row["clusters"] or 25) == (len(cases), 25), options
+    assert "uuid" not in options
+
+
+@pytest.mark.parametrize(
+    ("content", "options"),
+    [
+        ("doc_id,task,score\n0,a,1\n1,a,0\n2,a,1\n0,b,1\n1,b,0\n2,b,1", "--id task --id doc_id"),
+        ("id,score\na,1\na,0\nb,1\nb,1", "--replicate @line"),
+        ("input,output,score\nhi,x,1\nbye,y,0", "--id input"),
+        ("trace_id,score\nt1,1\nt2,0", "--id @line"),
+        ("id,thread,patient,score\na,1,p,1\nb,1,p,0\nc,2,p,1\nd,3,q,1", "--group patient"),
+    ],
+)
+def test_other_shapes(capsys, content, options):
+    assert followed(capsys, save("a.csv", content))[0] == options
+
+
+def test_a_way_out_that_fails_is_not_offered():
+    path = save("a.csv", "id,group_id,thread\na,g,x\nb,g,y\nc,h,x\nd,i,y\n")
+    assert "--group" not in refusal(path) and "--no-group" in refusal(path)
+
+
+def test_a_change_replaces_the_options_that_it_supersedes():
+    argv = ["gate", "--id", "a", "--group-pattern=(.)", "--where", "x=1", "--", "--id"]
+    assert Change(id=("a", "b c"), group="a", where=(("y", "2"),)).command(argv) == (
+        "clustergate gate --where x=1 --id a --id 'b c' --group a --where y=2 -- --id"
+    )
