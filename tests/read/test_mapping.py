@@ -293,6 +293,15 @@ def test_a_name_that_describes_the_case_is_no_criterion():
     assert scores(read(path, where="name=new"), "score") == [1, 1]
 
 
+@pytest.mark.parametrize("share", [0.02, 0.3, 1])
+def test_the_long_form_agrees_with_a_pivot_however_sparse(share):
+    rows = [(f"c{case}", f"k{k:03}", case * 1000 + k) for case in range(60) for k in range(150)]
+    long = pl.DataFrame(rows, ["id", "criterion", "score"], orient="row")
+    long = long.sample(fraction=share, shuffle=True, seed=1)
+    expected = long.pivot("criterion", index="id", values="score")
+    assert read(long).cases[expected.columns].equals(expected)
+
+
 def test_a_bad_value_in_the_long_form_keeps_its_line():
     run = read(table(LONG, "a,g,exact,true,,,,", "b,g,tone,,1,,,", "a,g,tone,,good,,,"))
     assert run.place(to_scores(run.cases["tone"]).first_bad_row) == "a.csv: line 4"

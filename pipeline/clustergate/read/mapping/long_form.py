@@ -11,13 +11,14 @@ from clustergate.model.errors import InputError, quoted
 from clustergate.model.names import fold
 from clustergate.model.options import Options
 from clustergate.model.values import to_labels, to_scores
-from clustergate.read.mapping.cells import has_error, is_blank, is_empty
+from clustergate.read.mapping.cells import has_error
 from clustergate.read.mapping.groups import NEW_GROUP, refuse_two_groups
 from clustergate.read.mapping.identity import keys_of, refuse_repeated_ids
 from clustergate.read.mapping.roles import ID_NAME
 from clustergate.read.table import GROUP_NAMES, RESERVED, Table, check_width, tidy_names
 
 _NAMES = ("criterion", "metric", "metric_name", "score_name", "scorer", "evaluator", "key", "name")
+_ROWS = "@rows"
 _VALUES = ("passed", "score", "value")
 
 
@@ -68,6 +69,8 @@ def _case_column(table: Table, criterion: str) -> str | None:
 
 def widen(table: Table, form: LongForm, columns: Columns) -> Table:
     """A row per case and a column per criterion. A case that lacks a criterion is missing it."""
+    from clustergate.read.mapping.sparse import Spreader
+
     criterion, values, _ = form
     ends = list(filter(None, map(table.find, ("score_min", "score_max"))))
     table = table.adding(to_labels(table.frame[criterion]))
@@ -77,18 +80,37 @@ def widen(table: Table, form: LongForm, columns: Columns) -> Table:
         name for name in table.frame.columns if name not in (*keys, criterion, *values, *ends)
     ]
     cases, varying = _cases(table, others, values)
-    parts = table.frame.drop_nulls(criterion).partition_by(criterion, as_dict=True)
-    check_width(len(parts), table.origin)
+    frame = table.frame
+    parts = (
+        frame.with_row_index(_ROWS)
+        .drop_nulls(criterion)
+        .group_by(criterion)
+        .agg(
+            _ROWS,
+            *(pl.col(name).is_not_null().any() for name in varying),
+            *(
+                pl.col(name).cast(pl.String).str.strip_chars().is_in(("", "NaN")).not_().any()
+                for name in values
+            ),
+            *(pl.col(name).drop_nulls().unique() for name in ends),
+        )
+        .sort(criterion)
+    )
+    check_width(parts.height, table.origin)
+    numbered = cases.select(keys).with_row_index(_ROWS)
+    case_of_row = frame.select(keys).join(numbered, keys, "left", maintain_order="left")[_ROWS]
+    spreader = Spreader(list(parts[_ROWS]), case_of_row, cases.height)
     wide, metrics, labels = list(cases), [], list[str]()
-    for (name,), rows in sorted(parts.items()):
-        rows = cases.select(keys).join(rows, keys, "left", maintain_order="left")
-        given = [value for value in values if not is_blank(rows[value])] or values[:1]
-        names = {value: f"{name}.{fold(value)}" for value in given} | {given[0]: str(name)}
-        details = {other: f"{name}.{other}" for other in varying if not is_empty(rows[other])}
-        wide += [rows[source].alias(target) for source, target in (names | details).items()]
+    for number, holds in enumerate(parts.drop(_ROWS).iter_rows(named=True)):
+        name = holds[criterion]
+        given = [value for value in values if holds[value]] or values[:1]
+        names = {value: f"{name}.{fold(value)}" for value in given} | {given[0]: name}
+        details = {other: f"{name}.{other}" for other in varying if holds[other]}
+        for source, target in (names | details).items():
+            wide.append(spreader.spread(frame[source], number).alias(target))
         labels += details.values()
         score = names.get(table.find("score") or "")
-        if score and (bounds := _range(table, rows.select(ends), str(name))):
+        if score and (bounds := _range(table, [parts[end][number] for end in ends], name)):
             metrics.append(MetricSpec(id=score, range=bounds))
     tidy_names([column.name for column in wide if not column.name.startswith("@")], table.origin)
     widened = replace(table, frame=pl.DataFrame(wide), metrics=table.metrics + tuple(metrics))
@@ -126,7 +148,7 @@ def _cases(table: Table, others: list[str], values: list[str]) -> tuple[pl.DataF
     return frame.group_by(keys, maintain_order=True).agg(summaries), varying
 
 
-def _range(table: Table, ends: pl.DataFrame, criterion: str) -> tuple[float, float] | None:
+def _range(table: Table, ends: list[pl.Series], criterion: str) -> tuple[float, float] | None:
     readings = [to_scores(end) for end in ends]
     found = [reading.values.drop_nulls().unique().to_list() for reading in readings]
     if all(reading.first_bad_row is None for reading in readings):

@@ -41,6 +41,7 @@ def to_run(table: Table, options: Options, suite: ExpectedCases | None) -> Run:
     identity.refuse_repeated_ids(table, columns)
     refuse_undeclared_cluster(table, columns)
     table = _with_final_names(table)
+    names = set(table.frame.columns)
     return Run(
         cases=table.frame.drop(payloads.ROW, strict=False),
         origin=table.origin,
@@ -48,9 +49,7 @@ def to_run(table: Table, options: Options, suite: ExpectedCases | None) -> Run:
         payloads=payloads.by_id(table.frame, table.payloads),
         metrics=table.metrics,
         columns=columns,
-        labels=tuple(
-            name for name in table.labels if name in table.frame and not is_structural(name)
-        ),
+        labels=tuple(name for name in table.labels if name in names and not is_structural(name)),
         notes=table.notes,
     )
 
