@@ -98,7 +98,25 @@ def timed_read(path):
     return Timing(seconds, process.megabytes)
 
 
+def sparse_long_form(folder):
+    """A whole gate, where each case has three of the criteria."""
+    (folder / "sparse.yaml").write_text("rules: [{id: floor, metric: c1, min: 0.1}]\n")
+    timings = {}
+    for criteria in (490, 4_900):
+        row = pl.int_range(30 * criteria)
+        criterion = pl.format("c{}", ((row // 3).hash() + row % 3) % criteria)
+        frame = pl.select(id=row // 3, criterion=criterion, score=(row * 37 % 101) / 100)
+        frame.write_csv(folder / "sparse.csv")
+        command = ["clustergate", "gate", "sparse.csv", "--policy", "sparse.yaml"]
+        timings[criteria] = time_command(command, folder, repeat=1, exits=(3, 4))
+    work = "gate, a sparse long form of 4,900 criteria"
+    return Row(
+        work, timings[4_900], "490", timings[490], target=12, growth=True, megabyte_limit=1024
+    )
+
+
 def rows(folder):
+    yield sparse_long_form(folder)
     for label, (name, write) in FORMATS.items():
         timings = {}
         for count in (USUAL, LARGE):

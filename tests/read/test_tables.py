@@ -83,6 +83,7 @@ def test_a_faulty_file_is_refused_with_its_line(content, message):
         ('id,ms,score\na,"1,234",0.5\n', [1234]),
         ('id,ms\na,"1,234"\nb,"1,234,567"\n', [1234, 1234567]),
         ("id;ms\na;1\u202f234,5\nb;N/A\nc;12,5 %\n", [1234.5, None, 0.125]),
+        ("id;ms\na;950\nb;2\xa0101\n", [950, 2101]),
         ("id;ms\na;1.234\nb;0.5\n", [1.234, 0.5]),
         ("id;ms\na;1.2340\nb;950\n", [1.234, 950]),
         ("id;ms;score\na;2.101;0.5\n", [2.101]),

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import polars as pl
 
 from clustergate.model.cases import ERROR
@@ -10,6 +11,7 @@ from clustergate.read.table import is_flag
 
 # How other programs write an empty cell. `NA` and `none` could be a region or a topic.
 NO_LABEL = ("NaN", "nan", "null", "NULL", "None", "N/A", "n/a", "#N/A", "<NA>", "[]")
+_BLOCK_ROWS = 500_000
 _NO_ERROR = (*BLANK_WORDS, "false", "no", "0", "0.0", "{}", "[]")
 
 
@@ -47,11 +49,18 @@ def has_error(frame: pl.DataFrame) -> pl.Expr:
 
 def repeated_rows(frame: pl.DataFrame, keys: Sequence[str]) -> pl.Series:
     """The positions of the rows whose keys are not unique. Hashes rule out most, cheaply."""
-    hashes = frame[keys[0]].hash() if len(keys) == 1 else frame.select(keys).hash_rows()
-    ordered = hashes.sort()
-    later = ordered.slice(1)
-    shared = later.filter(later == ordered.slice(0, len(later)))
+    rows = frame.select(keys)
+    # Filled a block at a time and sorted in place, so that the hashes are held only once.
+    ordered = np.empty(rows.height, np.uint64)
+    for start in range(0, rows.height, _BLOCK_ROWS):
+        ordered[start : start + _BLOCK_ROWS] = _hashes(rows.slice(start, _BLOCK_ROWS)).to_numpy()
+    ordered.sort()
+    shared = pl.Series(ordered[1:][ordered[1:] == ordered[:-1]])
     if shared.is_empty():
         return pl.Series(dtype=pl.UInt32)
-    suspects = hashes.is_in(shared.unique().implode()).arg_true()
-    return suspects.filter(frame.select(keys)[suspects].is_duplicated())
+    suspects = _hashes(rows).is_in(shared.unique().implode()).arg_true()
+    return suspects.filter(rows[suspects].is_duplicated())
+
+
+def _hashes(rows: pl.DataFrame) -> pl.Series:
+    return rows.to_series().hash() if rows.width == 1 else rows.hash_rows()

@@ -15,6 +15,7 @@ from clustergate.read.mapping.cells import has_error
 from clustergate.read.mapping.groups import NEW_GROUP, refuse_two_groups
 from clustergate.read.mapping.identity import keys_of, refuse_repeated_ids
 from clustergate.read.mapping.roles import ID_NAME
+from clustergate.read.mapping.sparse import Spreader
 from clustergate.read.table import GROUP_NAMES, RESERVED, Table, check_width, tidy_names
 
 _NAMES = ("criterion", "metric", "metric_name", "score_name", "scorer", "evaluator", "key", "name")
@@ -69,8 +70,6 @@ def _case_column(table: Table, criterion: str) -> str | None:
 
 def widen(table: Table, form: LongForm, columns: Columns) -> Table:
     """A row per case and a column per criterion. A case that lacks a criterion is missing it."""
-    from clustergate.read.mapping.sparse import Spreader
-
     criterion, values, _ = form
     ends = list(filter(None, map(table.find, ("score_min", "score_max"))))
     table = table.adding(to_labels(table.frame[criterion]))

@@ -42,9 +42,9 @@ def with_plain_numbers(table: Table) -> Table:
         and not (is_structural(column.name) or column.name in table.labels)
         and not column.drop_nulls().head(1000).str.contains(_WORDS).all()
     }
-    with_commas = [c for c in texts.values() if c.str.contains(",", literal=True).any()]
+    marked = [c for c in texts.values() if c.str.contains(rf",|\d[{_SPACES}]\d").any()]
     grouped = {name for name, c in texts.items() if _may_be_thousands(c, table.semicolons)}
-    if not (grouped or any(map(_spelling, with_commas))):
+    if not (grouped or any(map(_spelling, marked))):
         return table
     spellings = {name: found for name, column in texts.items() if (found := _spelling(column))}
     file_marks = {mark for spelling in spellings.values() for mark in spelling.marks}
@@ -81,7 +81,7 @@ def _decimal_mark(
         return spelling.marks.pop()
     doubtful = spelling.as_comma & spelling.as_point & column.str.contains("[.,]").fill_null(False)
     if not doubtful.any():
-        return None
+        return None if spelling.marks else "."
     row = doubtful.arg_max() or 0
     has_comma = column.filter(doubtful).str.contains(",", literal=True).any()
     # Other columns settle a comma. A point among decimal commas may still be a program's.
