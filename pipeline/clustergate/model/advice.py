@@ -1,12 +1,16 @@
 """Refusals that other options would resolve, and the trial of those options on the data."""
 
+from __future__ import annotations
+
 import shlex
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from clustergate.model.errors import InputError
-from clustergate.model.options import Filter, Options
+
+if TYPE_CHECKING:  # Its validation library would slow down `--help`.
+    from clustergate.model.options import Options
 
 _Result = TypeVar("_Result")
 # An id, a system, a turn, a repeat and a cluster can each need a step, and little else does.
@@ -20,7 +24,7 @@ class Change(NamedTuple):
     replicate: str | None = None
     group: str | None = None
     no_group: bool = False
-    where: Filter = ()
+    where: tuple[tuple[str, str], ...] = ()
 
     def flags(self) -> list[str]:
         pairs = [
@@ -32,7 +36,7 @@ class Change(NamedTuple):
         words = [word for flag, value in pairs if value for word in (flag, value)]
         return [*words, "--no-group"] if self.no_group else words
 
-    def then(self, later: "Change") -> "Change":
+    def then(self, later: Change) -> Change:
         return Change(
             later.id or self.id,
             later.replicate or self.replicate,

@@ -30,7 +30,7 @@ def to_run(table: Table, options: Options, suite: ExpectedCases | None) -> Run:
     table = groups.with_declared_groups(identity.with_replicates(table, columns))
     if (form := long_form.find_long_form(table, options)) and form.case:
         columns = columns.model_copy(update={"id": (form.case,)})
-        table = identity.with_ids(table, columns).noting(f"a case is a {quoted(form.case)}.")
+        table = identity.with_ids(table, columns).noting(f"cases are named by {quoted(form.case)}.")
     if options.where or suite or form:
         # Only these move rows. Numbering them otherwise would make polars copy a large table.
         table = table.holding(with_lines(table.frame).with_row_index(payloads.ROW))
