@@ -2,6 +2,7 @@
 
 import gzip
 import importlib.util
+import json
 import sys
 
 import polars as pl
@@ -72,6 +73,54 @@ def promptfoo_output(frame, path):
     tool_logs.write_promptfoo(path, results)
 
 
+def as_json(layout):
+    """A writer of the document that `layout` makes from the cases' rows."""
+    return lambda frame, path: path.write_text(json.dumps(layout(frame.to_dicts())))
+
+
+def named_scores(row):
+    return [{"name": "judge", "score": row["score"], "success": row["passed"]}]
+
+
+def deepeval_run(rows):
+    tests = [
+        {"name": r["id"], "success": r["passed"], "metricsData": named_scores(r)} for r in rows
+    ]
+    return {"testCases": tests, "conversationalTestCases": []}
+
+
+def id_lists(rows):
+    outcomes = {"resolved_ids": True, "unresolved_ids": False}
+    return {key: [r["id"] for r in rows if r["passed"] is ok] for key, ok in outcomes.items()}
+
+
+def event_log(frame, path):
+    events = (
+        (case, kind, data)
+        for case, passed in frame["id", "passed"].rows()
+        for kind, data in (("sampling", {"sampled": "an answer"}), ("match", {"correct": passed}))
+    )
+    tool_logs.write_events(path, events, {})
+
+
+def junit_report(frame, path):
+    tests = (
+        f'<testcase name="{case}" time="0.1">{"" if passed else "<failure/>"}</testcase>\n'
+        for case, passed in frame["id", "passed"].rows()
+    )
+    path.write_text(f'<testsuite name="evals">{"".join(tests)}</testsuite>')
+
+
+LAYOUTS = {
+    "nested rows": lambda rows: {"run": {"suite": {"results": rows}}},
+    "named scores": lambda rows: [{"id": r["id"], "scores": named_scores(r)} for r in rows],
+    "columns and data": lambda rows: {"columns": [*rows[0]], "data": [[*r.values()] for r in rows]},
+    "keyed by id": lambda rows: {row.pop("id"): row for row in rows},
+    "lists of ids": id_lists,
+    "DeepEval": deepeval_run,
+    "HELM": lambda rows: [tool_logs.helm_entry(r["id"], {"f1": r["score"]}) for r in rows],
+    "τ²-bench": lambda rows: tool_logs.tau2_results([(r["id"], 0, r["score"]) for r in rows]),
+}
 FORMATS = {
     "CSV": ("a.csv", pl.DataFrame.write_csv),
     "CSV, UTF-16 with decimal commas": ("de.csv", saved_in_german),
@@ -88,6 +137,9 @@ FORMATS = {
     "Inspect .json": ("log.json", inspect_log),
     "lm-eval": (f"samples_demo_{tool_logs.STAMP}.jsonl", lm_eval_samples),
     "promptfoo": ("output.json", promptfoo_output),
+    **{f"JSON, {name}": (f"{name}.json", as_json(layout)) for name, layout in LAYOUTS.items()},
+    "an event log": ("events.jsonl", event_log),
+    "JUnit XML": ("junit.xml", junit_report),
 }
 
 

@@ -136,3 +136,38 @@ def write_jsonl(path, rows):
     with Path(path).open("w") as file:
         file.writelines(json.dumps(row) + "\n" for row in rows)
     return path
+
+
+def helm_entry(case, stats, split="test", **context):
+    def stat(name, mean):
+        named = {"name": {"name": name, "split": split} | context}
+        return named | ({"count": 0} if mean is None else {"count": 1, "sum": mean, "mean": mean})
+
+    stats = [stat(name, mean) for name, mean in stats.items()]
+    return {"instance_id": case, "train_trial_index": 0, "stats": stats} | context
+
+
+def tau2_results(rewards, trials=1):
+    """`rewards` holds each simulation's task, trial and reward."""
+    simulations = [
+        {
+            "id": f"simulation-{task}-{trial}",
+            "task_id": task,
+            "trial": trial,
+            "termination_reason": "user_stop",
+            "reward_info": {"reward": reward},
+            "messages": [{"role": "user", "content": "Hello"}],
+        }
+        for task, trial, reward in rewards
+    ]
+    tasks = [{"id": task} for task in dict.fromkeys(task for task, _, _ in rewards)]
+    return {"info": {"num_trials": trials}, "tasks": tasks, "simulations": simulations}
+
+
+def write_events(path, events, report):
+    lines = [
+        {"event_id": number, "sample_id": sample, "type": kind, "data": data}
+        for number, (sample, kind, data) in enumerate(events)
+    ]
+    ending = [] if report is None else [{"final_report": report}]
+    return write_jsonl(path, [{"spec": {"eval_name": "demo"}}, *lines, *ending])

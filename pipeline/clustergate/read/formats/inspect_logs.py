@@ -10,7 +10,6 @@ import polars as pl
 
 from clustergate.model.cases import ERROR, ID, NEVER_RAN, PLANNED, REPLICATE, excluded_column
 from clustergate.model.errors import InputError, UnfinishedRunError, quoted
-from clustergate.read import limits
 from clustergate.read.files import Source, ending, read_text
 from clustergate.read.formats import tool_output as tool
 from clustergate.read.formats.inspect_metrics import with_declared_cluster, with_metrics
@@ -102,10 +101,8 @@ def _read(log: Record, samples: Iterable[Record], source: Source) -> Table:
         complete = not absent and all(row.get(ERROR) != _INVALID for row in rows.values())
         table = with_metrics(table.holding(frame).labelling(*_LABELS), log, complete, _LABELS)
         table = with_declared_cluster(table, log, source.columns)
-    if frame[REPLICATE].n_unique() == 1:
-        return table.holding(table.frame.drop(REPLICATE))
     # Absent epochs have rows by now, so a sample with fewer was stopped early on purpose.
-    return table.holding(table.frame.with_columns(pl.len().over(ID).alias(PLANNED)))
+    return tool.without_lone_replicate(table.adding(pl.len().over(ID).alias(PLANNED)))
 
 
 def _row(sample: Record) -> Record:
@@ -147,8 +144,7 @@ def _absent(rows: dict[tuple[str, int], Record], log: Record, origin: str) -> It
     stops = (results.get("early_stopping") or {}).get("early_stops") or ()
     # A sample that was skipped in every epoch is one that the run says nothing about.
     stopped = {(str(stop["id"]), stop["epoch"]) for stop in stops if str(stop["id"]) in metadata}
-    if planned - len(rows) > limits.ABSENT_ROWS:
-        raise InputError(f"{origin}: holds {len(rows):,} of {planned:,} samples. Run it again.")
+    tool.refuse_endless(planned, len(rows), "samples", origin)
     # Older logs give only the count.
     unnamed = [f"(absent {number + 1})" for number in range(planned // epochs - len(ids))]
     for case, epoch in product([*ids, *unnamed], range(1, epochs + 1)):

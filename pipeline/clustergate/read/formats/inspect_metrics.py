@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 import polars as pl
 
@@ -59,8 +58,7 @@ def _meaning(
     is_pass_fail = scores["score"].drop_nulls().is_in([0.0, 1.0]).all()
     if counting in _COUNTING_REDUCERS and averaged and is_pass_fail:
         return {"type": _COUNTING_REDUCERS[counting], "k": int(k)}
-    by_sample = scores.group_by(ID).agg(pl.mean("score"))
-    ours: Any = by_sample["score"].mean()
+    ours = tool.mean_of_cases(scores)
     how = f", with epochs reduced by {quoted(reducer)}," if reducer else ""
     if figures and complete and ours is not None:
         if any(tool.agrees(ours, value) for value in figures.values()):

@@ -1,9 +1,12 @@
 """JSONL and JSON text. Each is offered to the formats that are built on it."""
 
 import re
+from contextlib import suppress
 
+from clustergate.model.errors import InputError
 from clustergate.read.files import Source, ending
-from clustergate.read.formats.json_text import batches, parse_document
+from clustergate.read.formats.completeness import refuse_fewer, total_in_summary
+from clustergate.read.formats.json_text import batches, first_record, parse_document
 from clustergate.read.formats.records import from_records
 from clustergate.read.formats.registry import read_as
 from clustergate.read.table import Table
@@ -20,4 +23,27 @@ def read(data: bytes, source: Source) -> Table | None:
 
 
 def read_rows(data: bytes, source: Source) -> Table:
-    return from_records(batches(data, source.origin), source.origin, source.columns)
+    """An object on each line. The first or the last may be a summary that counts the others."""
+    origin, text = source.origin, memoryview(data)
+    second, last = data.find(b"\n") + 1, data.rfind(b"\n", 0, len(data) - _trailing_space(data)) + 1
+    top, bottom = (_stated_total(bytes(line), source) for line in (text[:second], text[last:]))
+    # A total that other lines have too is a column.
+    if top and not bottom:
+        data = b"\n" + text[second:]
+    elif bottom and not top:
+        data = data[:last]
+    table = from_records(batches(data, origin), origin, source.columns)
+    if bool(top) != bool(bottom):
+        refuse_fewer(top or bottom, table.frame.height, origin)
+    return table
+
+
+def _trailing_space(data: bytes) -> int:
+    end = data[-4096:]
+    return len(end) - len(end.rstrip())
+
+
+def _stated_total(line: bytes, source: Source) -> int | None:
+    with suppress(InputError):  # A faulty line is refused by its number when the rest are read.
+        return total_in_summary(first_record(line, source.origin), source)
+    return None

@@ -1,75 +1,161 @@
-"""A JSON document's cases: an array of objects, or the one list of them in an object."""
+"""A JSON document's cases, wherever they lie in it and however they are laid out."""
 
 import re
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
-from clustergate.model.errors import InputError, listed, quoted
+from clustergate.model.cases import ERROR, ID, NEVER_RAN
+from clustergate.model.errors import InputError, listed
 from clustergate.model.names import fold
+from clustergate.read import limits
 from clustergate.read.files import Source
+from clustergate.read.formats.completeness import (
+    ids_of,
+    refuse_cases_elsewhere,
+    refuse_fewer,
+    stated_total,
+    total_in_summary,
+)
 from clustergate.read.formats.json_text import Record, require_object
 from clustergate.read.formats.records import from_records, numbered
-from clustergate.read.table import ID_NAMES, Table
+from clustergate.read.table import ID_NAMES, Table, tidy_names
 
-_FAILURES_KEY = re.compile(
-    r"(?!.*_on_)(.*[_ ])?(error|errored|failure|failed|exception|timeout|timed_?out|skipped"
-    r"|crashed)s?(_?(cases|samples|items|rows|tests|ids|count))?"
-)
-# Not `timeout` or `max_errors`, which are settings.
-_ERROR_COUNT_KEY = re.compile(r"(n_|num_|total_)?(errors|errored|exceptions|timeouts)|error_?count")
-_TOTAL_KEY = re.compile(r"total_?(count|cases|samples|examples|instances|tests|items|questions)")
+_ID_LIST = re.compile(r"(.+?)_?(?:ids|Ids)")
+_NO_RESULT = re.compile(r"error|errored|timeout|timed_out|incomplete|skipped|missing|crashed")
+_ROW_NUMBER = re.compile(r"\d+")
+
+
+class _Cases(NamedTuple):
+    """One place in a document that may hold its cases."""
+
+    path: tuple[str, ...]
+    rows: list[Any]
+    is_guess: bool = False
 
 
 def read(document: Any, source: Source) -> Table:
-    origin = source.origin
     if not isinstance(document, list):
-        document = _rows_within(require_object(document, origin), source)
+        document = _rows_within(require_object(document, source.origin), source)
+    top, bottom = (total_in_summary(document[end], source) if document else None for end in (0, -1))
+    if bool(top) != bool(bottom):
+        refuse_fewer(top or bottom, len(document) - 1, source.origin)
     rows = (
-        row if type(row) is dict else require_object(row, f"{origin}: item {number}")
+        row if type(row) is dict else require_object(row, f"{source.origin}: item {number}")
         for number, row in enumerate(document, 1)
     )
-    return from_records(numbered(rows), origin, source.columns, "item")
-
-
-def _ids(row: object, source: Source) -> set[str]:
-    """The values by which a row, or an entry in a list of ids, names its case."""
-    if not isinstance(row, dict):
-        return {str(row)}
-    names = {fold(name).partition(".")[0] for name in source.columns.id or ID_NAMES}
-    return {str(value) for key, value in row.items() if fold(key) in names}
+    return from_records(numbered(rows), source.origin, source.columns, "item")
 
 
 def _rows_within(document: Record, source: Source) -> list[Any]:
-    lists = [v for v in document.values() if isinstance(v, list) and v and isinstance(v[0], dict)]
-    with_ids = [rows for rows in lists if _ids(rows[0], source)]
+    found = list(_places(document, (), source))
+    # Figures by task look like cases by id, so a list of objects is the likelier.
+    found = [place for place in found if not place.is_guess] or found
+    with_ids = [place for place in found if ids_of(place.rows[0], source)]
     by_column = all(isinstance(value, dict | list) for value in document.values())
-    if _ids(document, source) and not (with_ids or by_column):
+    has_list = any(len(place.path) == 1 and not place.is_guess for place in with_ids)
+    if ids_of(document, source) and not (by_column or has_list):
         return [document]
-    if len(found := with_ids or lists) != 1:
-        keys = listed(document) or "(none)"
+    if len(found := with_ids or found) != 1:
+        names = listed([".".join(place.path) for place in found] or document) or "(none)"
         raise InputError(
-            f"{source.origin}: no single list of cases among the keys {keys}"
-            '. Save every case in one list of objects or as JSONL (in pandas, orient="records").'
+            f"{source.origin}: no single list of cases among the keys {names}. Save every case in "
+            'one list of objects or as JSONL (in pandas, orient="records").'
         )
-    for key, value in document.items():
-        if value is not found[0] and _tells_of_other_cases(fold(key), value, found[0], source):
+    holder = document
+    for key in found[0].path:
+        refuse_cases_elsewhere(holder, found[0].rows, source)
+        holder = holder[key]
+    if isinstance(holder, dict):
+        refuse_fewer(stated_total(holder), len(found[0].rows), source.origin)
+    return found[0].rows
+
+
+def _places(value: Any, path: tuple[str, ...], source: Source) -> Iterator[_Cases]:
+    if isinstance(value, list) and value and isinstance(value[0], dict):
+        yield _Cases(path, value)
+    elif isinstance(value, dict) and len(path) < limits.OBJECT_DEPTH:
+        if rows := _columns_and_data(value, source):
+            yield _Cases(path, rows)
+        elif rows := _id_lists(value, source) or _keyed_by_id(value, source):
+            yield _Cases(path, rows, is_guess=True)
+        else:
+            for key, inner in value.items():
+                yield from _places(inner, (*path, key), source)
+
+
+def _columns_and_data(table: Record, source: Source) -> list[Record]:
+    """`columns` and `data`, as pandas writes with orient="split"."""
+    names, data = table.get("columns"), table.get("data")
+    if not (isinstance(names, list) and isinstance(data, list)):
+        return []
+    names, rows = tidy_names([str(name) for name in names], source.origin), []
+    for number, cells in enumerate(data, 1):
+        if not isinstance(cells, list) or len(cells) != len(names):
             raise InputError(
-                f"{source.origin}: {quoted(key)} tells of cases that are not among its "
-                f"{len(found[0]):,} results, so a figure would leave them out. Save every case in "
-                "one list, with an `error` on those that gave no result."
+                f"{source.origin}: item {number} of `data` is not a list of {len(names)} values, "
+                "one for each of `columns`. Write the table again."
             )
-    return found[0]
+        rows.append(dict(zip(names, cells, strict=True)))
+    index = table.get("index")
+    if isinstance(index, list) and len(index) == len(rows) and rows and isinstance(index[0], str):
+        rows = [{ID: label} | row for label, row in zip(index, rows, strict=True)]
+    return _with_default_ids(rows, source)
 
 
-def _tells_of_other_cases(key: str, value: object, rows: list[Any], source: Source) -> bool:
-    """Whether a total, or a count or list of failures, goes beyond what the rows hold."""
-    if _TOTAL_KEY.fullmatch(key):
-        return type(value) is int and value > len(rows)
-    if not (value and _FAILURES_KEY.fullmatch(key)):
-        return False
-    if isinstance(value, list | dict):
-        known = {name for row in rows for name in _ids(row, source)}
-        return any(known.isdisjoint(_ids(entry, source)) for entry in value)
-    # Failures are counted from the rows. Errors may not be, if no row has a place for one.
-    names = {fold(name) for row in rows if isinstance(row, dict) for name in row}
-    has_place = "status" in names or any(map(_FAILURES_KEY.fullmatch, names))
-    return type(value) is int and bool(_ERROR_COUNT_KEY.fullmatch(key)) and not has_place
+def _with_default_ids(rows: list[Record], source: Source) -> list[Record]:
+    """Where no column is an id, the first names the cases if it is text that never repeats."""
+    if source.columns.id or not rows or ids_of(rows[0], source):
+        return rows
+    first = next(iter(rows[0]), "id")
+    names = [row.get(first) for row in rows]
+    # A trace's id is new in every run, and would hide repeats of one case.
+    if fold(first).endswith("id") or set(map(type, names)) != {str} or len(set(names)) < len(rows):
+        return rows
+    return [{ID: name} | row for name, row in zip(names, rows, strict=True)]
+
+
+def _keyed_by_id(cases: Record, source: Source) -> list[Record]:
+    """An object of like objects, each under its case's id."""
+    if not all(case is None or isinstance(case, dict) for case in cases.values()):
+        return []
+    filled = [case for case in cases.values() if case and ERROR not in case] or list(
+        filter(None, cases.values())
+    )
+    shared = set(filled[0]).intersection(*filled) if filled else set()
+    if len(cases) == 1:
+        shared = {key for key in shared if isinstance(filled[0][key], bool)}
+    # pandas writes a table as such an object too, with a key for each column.
+    is_table = all(map(_ROW_NUMBER.fullmatch, shared)) or any(fold(k) in ID_NAMES for k in cases)
+    if is_table or any(_holds_cases(filled[0][key], source) for key in shared):
+        return []
+    return [{ID: name} | (case or {}) for name, case in cases.items()]
+
+
+def _holds_cases(value: object, source: Source) -> bool:
+    first = value[0] if isinstance(value, list) and value else None
+    return isinstance(first, dict) and bool(ids_of(first, source))
+
+
+def _id_lists(report: Record, source: Source) -> list[Record]:
+    """A list of ids for each outcome, such as `resolved_ids`. Each outcome becomes a column."""
+    lists = {
+        match[1]: dict.fromkeys(ids)
+        for key, ids in report.items()
+        if (match := _ID_LIST.fullmatch(key)) and isinstance(ids, list)
+        if all(type(case) in (str, int) for case in ids)
+    }
+    failures = {name: lists.pop(name) for name in list(lists) if _NO_RESULT.fullmatch(name)}
+    # One list alone does not say how many cases had the other outcome.
+    if len(lists) < 1 + (stated_total(report) is None) or any(
+        _holds_cases(v, source) for v in report.values()
+    ):
+        return []
+    rows = {
+        case: {ID: case} | {name: case in ids for name, ids in lists.items()}
+        for case in dict.fromkeys(case for ids in lists.values() for case in ids)
+    }
+    for name, ids in failures.items():
+        rows |= {
+            case: {ID: case, ERROR: NEVER_RAN if name == "incomplete" else name} for case in ids
+        }
+    return list(rows.values())

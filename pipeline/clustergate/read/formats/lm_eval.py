@@ -104,6 +104,7 @@ def _read_task(data: bytes, source: Source) -> tuple[Table, list[str]]:
     path = source.path
     with laid_out_by(TOOL, source.origin):
         table = from_records(_rows(data, source.origin), source.origin, source.columns)
+    table = table.adding(_filter_names(table.frame, path).alias("filter"))
     seen = table.frame["filter"].cast(pl.String).unique(maintain_order=True)
     filters = [name for name in seen if is_chosen("filter", name, source)]
     if not filters:
@@ -117,6 +118,18 @@ def _read_task(data: bytes, source: Source) -> tuple[Table, list[str]]:
     labels = [column for column in frame.columns if column.partition(".")[0] in _LABELS]
     payloads = later(path, lambda: _payloads(path, set(lines)))
     return replace(table, frame=frame, payloads=payloads).labelling(*labels), filters
+
+
+def _filter_names(rows: pl.DataFrame, path: Path) -> pl.Expr:
+    """Older releases name no filter, and list a document once for each, in the results' order."""
+    named = pl.col("filter").cast(pl.String)
+    if rows["filter"].count() or rows["doc_id"].is_unique().all():
+        return named.fill_null("none")
+    results = _results_beside(path)
+    with laid_out_by(TOOL, str(results.path)):
+        names = results.filters(_name_part(path, "task") or "") or ["none"]
+    turn = pl.int_range(pl.len()).over("doc_id")
+    return turn.replace_strict(dict(enumerate(names)), default=names[0])
 
 
 def _filters_side_by_side(rows: pl.DataFrame, filters: list[str]) -> pl.DataFrame:
@@ -152,7 +165,7 @@ def _row(sample: Record) -> Record:
     return {
         "doc_id": sample["doc_id"],
         "doc": sample.get("doc"),
-        "filter": sample.get("filter", "none"),
+        "filter": sample.get("filter"),
         _SCORES: {metric: sample.get(metric) for metric in _metrics_of(sample)},
     }
 

@@ -43,6 +43,10 @@ class Results:
     def _size(self, task: str) -> int:
         return int(self._entry("n-samples", task).get("effective", 0))
 
+    def filters(self, task: str) -> list[str]:
+        keys = (key.rpartition(",") for key in self._entry("results", task))
+        return list(dict.fromkeys(name for _, comma, name in keys if comma))
+
     def absent(self, tables: Iterable[Table], source: Source) -> Table | None:
         """The documents that it counts and the samples lack."""
         present = {table.frame["task"][0]: table.frame for table in tables}

@@ -1,5 +1,6 @@
 """Python dicts to a table: nested keys are joined with dots, and no scalar is lost."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice, repeat
@@ -14,6 +15,8 @@ from clustergate.model.errors import InputError, quoted
 from clustergate.model.names import fold
 from clustergate.read import limits
 from clustergate.read.formats.json_text import Batch, Record, encode
+from clustergate.read.formats.named_scores import LIST_NAME, by_name
+from clustergate.read.formats.tool_output import TAKEN
 from clustergate.read.table import Table, check_width, key_names, left_out, stack, tidy_names
 
 _DTYPES = {bool: pl.Boolean, int: pl.Int64, float: pl.Float64, str: pl.String}
@@ -37,7 +40,7 @@ def from_records(
     if not frames:
         return Table(frame=pl.DataFrame(), origin=origin)
     frame = pl.DataFrame([column for column in stack(frames) if flattener.keeps(column.name)])
-    frame.columns = tidy_names(frame.columns, origin)
+    frame.columns = tidy_names(flattener.short_names(frame.columns), origin)
     payloads = frame.select(name for name in PAYLOADS if name in frame.columns)
     return Table(
         frame=pl.DataFrame([*frame.drop(payloads.columns), pl.concat(lines)]),
@@ -66,6 +69,7 @@ class _Flattener:
     nested: set[str] = field(default_factory=set)
     lists: set[str] = field(default_factory=set)
     lookups: set[str] = field(default_factory=set)
+    score_lists: set[str] = field(default_factory=set)
 
     def flatten(self, records: list[Record]) -> pl.DataFrame:
         columns: dict[str, pl.Series] = {}
@@ -105,10 +109,36 @@ class _Flattener:
                 )
             values = list(map(dict.get, records, repeat(key)))
             types = set(map(type, values)) - {NoneType}
+            if list in types and (scores := self._named_scores(name, values)):
+                values, types = scores, types - {list} | {dict}
             columns[name] = self._column(name, values, types)
             if dict in types and fold(name) not in (*PAYLOADS, *self.kept_whole):
                 objects = [value if type(value) is dict else _EMPTY for value in values]
                 self._expand(objects, f"{name}.", depth + 1, columns)
+
+    def _named_scores(self, name: str, values: list[Any]) -> list[Any] | None:
+        """The column with objects in place of its lists, if all of those are of named scores."""
+        if not LIST_NAME.search(name.rpartition(".")[2]) or fold(name) in self.kept_whole:
+            return None
+        objects = []
+        for value in values:
+            if type(value) is list and (value := by_name(value)) is None:
+                return None
+            objects.append(value)
+        self.score_lists.add(f"{name}.")
+        return objects
+
+    def short_names(self, columns: list[str]) -> list[str]:
+        """A named score goes by its own name, unless that is taken."""
+        short = [
+            next((name.removeprefix(p) for p in self.score_lists if name.startswith(p)), name)
+            for name in columns
+        ]
+        uses = Counter(map(fold, short))
+        is_free = (uses[fold(name)] == 1 and fold(name) not in TAKEN for name in short)
+        return [
+            new if free else old for old, new, free in zip(columns, short, is_free, strict=True)
+        ]
 
     def _column(self, name: str, values: list[Any], types: set[type]) -> pl.Series:
         if fold(name) in PAYLOADS:

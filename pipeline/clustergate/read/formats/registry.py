@@ -35,16 +35,22 @@ FORMATS = [
     Format("zip", "inspect_logs:read_archive"),
     Format("zip", "excel:read"),
     Format("text", "json_files:read", (".jsonl", ".ndjson", ".json"), _JSON),
+    Format("text", "junit:read", (), rb"\s*<"),
     Format("text", "delimited:read", (".csv", ".tsv", ".tab", ".psv")),
     Format("json", "inspect_logs:read_document"),
     Format("json", "lm_eval:read_document"),
     Format("json", "promptfoo:read_document"),
+    Format("json", "deepeval:read"),
+    Format("json", "helm:read"),
+    Format("json", "tau2:read"),
     Format("json", "json_rows:read"),
     Format("jsonl", "lm_eval:read_samples"),
     Format("jsonl", "promptfoo:read_lines"),
+    Format("jsonl", "event_logs:read"),
     Format("jsonl", "json_files:read_rows"),
     Format("folder", "lm_eval:read_folder"),
     Format("folder", "inspect_logs:read_folder"),
+    Format("folder", "junit:read_folder"),
 ]
 
 

@@ -5,24 +5,25 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeGuard
 
 import polars as pl
 
-from clustergate.model.cases import ERROR, excluded_column, is_structural
+from clustergate.model.cases import ERROR, ID, PLANNED, REPLICATE, excluded_column, is_structural
 from clustergate.model.declarations import MetricSpec
 from clustergate.model.errors import InputError, quoted
 from clustergate.model.names import fold
+from clustergate.read import limits
 from clustergate.read.files import Source
 from clustergate.read.table import GROUP_NAMES, ID_NAMES, REPLICATE_NAMES, RESERVED, Table, combine
 
-_TAKEN = frozenset((*RESERVED, *ID_NAMES, *GROUP_NAMES, *REPLICATE_NAMES, "criterion", "metadata"))
+TAKEN = frozenset((*RESERVED, *ID_NAMES, *GROUP_NAMES, *REPLICATE_NAMES, "criterion", "metadata"))
 
 
 @lru_cache(maxsize=1024)
 def score_name(name: str, own_columns: tuple[str, ...]) -> str:
     """A score's column. A scorer may be called `error`, or anything else that we use."""
-    return f"scores.{name}" if fold(name) in _TAKEN or fold(name) in own_columns else name
+    return f"scores.{name}" if fold(name) in TAKEN or fold(name) in own_columns else name
 
 
 def without_empty(frame: pl.DataFrame, optional: tuple[str, ...]) -> pl.DataFrame:
@@ -48,8 +49,13 @@ def is_chosen(column: str, value: object, source: Source) -> bool:
     return all(value == wanted.strip() for name, wanted in where if fold(name) == column)
 
 
-def is_figure(value: object) -> bool:
+def is_figure(value: object) -> TypeGuard[float]:
     return isinstance(value, int | float) and math.isfinite(value)
+
+
+def mean_of_cases(scores: pl.DataFrame) -> Any:
+    """What we would make of a column `score`: the mean of each `id`'s mean."""
+    return scores.group_by(ID).agg(pl.mean("score"))["score"].mean()
 
 
 def agrees(ours: Any, theirs: float) -> bool:
@@ -110,3 +116,15 @@ def _shared_spec(name: str, tasks: Iterable[Table]) -> list[MetricSpec]:
         shared[key] = stated.pop() if len(stated) == 1 else None
     spec = MetricSpec.model_validate(shared | {"mismatch": doubt})
     return [] if spec == plain else [spec]
+
+
+def without_lone_replicate(table: Table) -> Table:
+    """Tools number their tries even when there is only one."""
+    is_lone = REPLICATE in table.frame and table.frame[REPLICATE].n_unique() == 1
+    return table.holding(table.frame.drop(REPLICATE, PLANNED, strict=False)) if is_lone else table
+
+
+def refuse_endless(planned: int, present: int, unit: str, origin: str) -> None:
+    """Each absent case becomes a row, so a file cannot promise any number of them."""
+    if planned - present > limits.ABSENT_ROWS:
+        raise InputError(f"{origin}: holds {present:,} of {planned:,} {unit}. Run it again.")
