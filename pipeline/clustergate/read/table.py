@@ -152,7 +152,10 @@ def stack(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
         for column in frame:
             parts.setdefault(column.name, []).append(column)
     types = {name: _common_type(columns) for name, columns in parts.items()}
-    alike = [frame.with_columns(_as(part, types[part.name]) for part in frame) for frame in frames]
+    alike = [
+        pl.DataFrame([_as(part, types[part.name]) for part in frame], height=frame.height)
+        for frame in frames
+    ]
     return pl.concat(alike, how="diagonal", rechunk=True)
 
 
@@ -179,12 +182,16 @@ def _as(part: pl.Series, dtype: pl.DataType) -> pl.Series:
 
 def combine(parts: Mapping[str, Table], origin: str, label: str) -> Table:
     """Several files or sheets as one table, with each row's part in the column `label`."""
-    tables = [
-        table.holding(with_lines(table.frame)).adding(pl.lit(part).alias(FILE))
-        for part, table in parts.items()
-    ]
-    whole = replace(end_to_end(tables), origin=origin)
-    return whole if whole.find(label) else whole.adding(pl.col(FILE).alias(label)).labelling(label)
+    return end_to_end([as_part(table, name, origin, label) for name, table in parts.items()])
+
+
+def as_part(table: Table, name: str, origin: str, label: str) -> Table:
+    """A file or sheet as one part of `origin`."""
+    labels = [] if table.find(label) else [label]
+    names = pl.Series([name]).new_from_index(0, table.frame.height)
+    own = [column for column in with_lines(table.frame) if column.name != FILE]
+    frame = pl.DataFrame([*own, *(names.alias(column) for column in (FILE, *labels))])
+    return replace(table, frame=frame, origin=origin).labelling(*labels)
 
 
 def end_to_end(tables: Sequence[Table]) -> Table:

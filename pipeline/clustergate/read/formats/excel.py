@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from string import ascii_uppercase, digits
 from typing import TYPE_CHECKING
 from xml.etree.ElementTree import ParseError
 
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
     from fastexcel import ExcelReader
 
 _SHEET = "sheet"
-_CELL_ADDRESS = re.compile(rb'<(?:\w+:)?c r="([A-Z]{1,9})(\d+)"[^>/]*>')
+_CELL_ADDRESS = re.compile(rb'<(?:\w+:)?c r="([A-Z]{1,9}\d+)"[^>/]*>')
 
 
 def refuse_old_workbook(start: bytes, source: Source) -> None:
@@ -62,10 +63,12 @@ def read(archive: Archive, source: Source) -> Table | None:
 def _check_size(archive: Archive, path: Path) -> None:
     """The Excel library trusts sizes, and holds every cell up to the furthest one."""
     for name in archive.members:
-        addresses = _CELL_ADDRESS.findall(archive.read(name))
-        last = max({letters for letters, _ in addresses}, key=column_number, default=b"A")
-        height = max((float(row) for _, row in addresses), default=0)
-        if height * column_number(last) > limits.SHEET_CELLS:
+        addresses = pl.Series(_CELL_ADDRESS.findall(archive.read(name)), dtype=pl.Binary)
+        cells = addresses.cast(pl.String)
+        letters = cells.str.strip_chars_end(digits).unique().cast(pl.Binary)
+        last = max(letters, key=column_number, default=b"A")
+        rows = cells.str.strip_chars_start(ascii_uppercase).cast(pl.Float64)
+        if (rows * column_number(last) > limits.SHEET_CELLS).any():
             raise InputError(
                 f"{path}: a sheet reaches column {last.decode()} and spans more than "
                 f"{limits.SHEET_CELLS:,} cells, the limit. Clear stray cells, or save it as CSV."

@@ -11,7 +11,7 @@ from clustergate.model.errors import InputError, listed, quoted
 from clustergate.read.files import Source, ending, reading
 from clustergate.read.formats.registry import known_endings, read_as
 from clustergate.read.formats.shards import refuse_lost_shards, refuse_temporary
-from clustergate.read.table import Table, combine, tidy_names
+from clustergate.read.table import Table, as_part, tidy_names
 
 _COMPRESSED = (".zst", ".zstd", ".bz2", ".xz", ".lz4", ".snappy", ".zip")
 # Inspect AI's index of a log folder, and what the `datasets` library saves beside its shards.
@@ -34,9 +34,8 @@ def read_folder(source: Source, read: Callable[[Source], Iterable[Table]]) -> It
         for part in read(Source(files[name], source.options)):
             if not part.frame.is_empty():
                 empty.discard(name)
-                yield combine({name: _with_partitions(part, name)}, source.origin, "file").noting(
-                    *notes
-                )
+                table = as_part(_with_partitions(part, name), name, source.origin, "file")
+                yield table.noting(*notes)
     refuse_lost_shards(folder, shards, sorted(empty))
     if len(empty) == len(shards):
         raise InputError(f"{folder}: has no cases. Check the job that writes it.")

@@ -28,7 +28,7 @@ def merges_in(archive: Archive, sheet: str) -> dict[int, Spans]:
     link = next(value for key, value in entry.items() if key.endswith("}id"))
     target = next(e.attrib["Target"] for e in links if e.get("Id") == link)
     text = archive.read("xl/" + target.removeprefix("/").removeprefix("xl/"))
-    for letters, first, last in _MERGE.findall(text):
+    for letters, first, last in _MERGE.findall(text) if b"mergeCell" in text else ():
         merges[column_number(letters)].append((int(first), int(last)))
     return merges
 
