@@ -21,14 +21,21 @@ def studentized(totals, sizes, resamples, seed=1):
 
 
 def guard(totals, sizes, low, high, alpha=0.025, imagined=None, draws=200_000, seed=2):
-    imagined = imagined or 2 * sizes.max() - sizes.mean()
     weights = np.random.default_rng(seed).exponential(size=(draws, len(totals) + 1))
-    extra, weights = imagined * weights[:, 0], weights[:, 1:]
-    above, below = weights @ totals, weights @ sizes + extra
-    return (
-        np.quantile((above + extra * low) / below, alpha),
-        np.quantile((above + extra * high) / below, 1 - alpha),
-    )
+    extra, weights = (imagined or sizes.max()) * weights[:, 0], weights[:, 1:]
+    bounds = []
+    for kept in [1] if imagined else with_and_without_the_longest(sizes):
+        above, below = weights @ (totals * kept), weights @ (sizes * kept) + extra
+        bounds += [
+            np.quantile((above + extra * low) / below, alpha),
+            np.quantile((above + extra * high) / below, 1 - alpha),
+        ]
+    return min(bounds), max(bounds)
+
+
+def with_and_without_the_longest(sizes):
+    others = sizes < sizes.max()
+    return [1, others] if others.sum() == len(sizes) - 1 else [1]
 
 
 def clustered_interval(totals, sizes, low, high, resamples=39_999):
@@ -43,7 +50,7 @@ def clustered_interval(totals, sizes, low, high, resamples=39_999):
 def quantile_difference(own, baseline, clusters, quantile, floor, by_cluster=False, draws=20_000):
     cases = np.bincount(clusters)
     weights = np.random.default_rng(3).exponential(size=(draws, len(cases) + 1))
-    extra = weights[:, -1] * (1 if by_cluster else 2 * cases.max() - cases.mean())
+    extra = weights[:, -1] * (1 if by_cluster else cases.max())
     per_case = weights[:, clusters] / (cases[clusters] if by_cluster else 1)
     every = np.column_stack([per_case, extra])
 

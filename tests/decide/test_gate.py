@@ -141,12 +141,13 @@ def test_the_missing_fraction_counts_replicate_rows():
 
 def test_assumptions_are_recorded():
     uneven = GOOD.head(119)
-    assert codes(cg.gate(GOOD, policy(FLOOR))) == []
-    assert codes(cg.gate(uneven, policy(FLOOR))) == ["unseen_cluster_size"]
+    assert codes(cg.gate(GOOD, policy(FLOOR))) == ["covered_size"]
+    assert codes(cg.gate(uneven, policy(FLOOR))) == ["covered_size"]
     assert codes(cg.gate(uneven, policy(FLOOR, weighting="cluster"))) == []
     assert codes(cg.gate(uneven, policy(FLOOR, max_group_size=9))) == ["max_group_size"]
     assert codes(cg.gate(GAPPED, policy(FLOOR | {"max_missing_fraction": 0.2}))) == [
-        "missing_at_random"
+        "missing_at_random",
+        "covered_size",
     ]
     assert codes(cg.gate(cases([2.5] * 30), policy(FLOOR))) == ["assumed_range"]
     assert "weighting: cluster" in cg.gate(uneven, policy(UNSURE)).decisions[0].next_step
@@ -162,7 +163,7 @@ def test_a_declared_largest_cluster_is_the_imagined_one():
 def test_max_group_change_narrows_the_guard_until_the_data_contradict_it():
     rule = {"kind": "non_inferiority", "margin": 0.05, "max_group_change": 0.4}
     result = cg.compare(GOOD, GOOD, policy(rule))
-    assert (verdict(result)[0], codes(result)) == ("PASS", ["max_group_change"])
+    assert (verdict(result)[0], codes(result)) == ("PASS", ["max_group_change", "covered_size"])
     assert result.metrics[0].lower == pytest.approx(-0.4 * stats.beta.ppf(0.975, 1, 40), abs=1e-6)
     broken = cases([0, 0] + [1] * 118, 3)
     assert verdict(cg.compare(broken, GOOD, policy(rule))) == (REVIEW, "assumption_violated")

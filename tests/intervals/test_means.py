@@ -30,6 +30,13 @@ small_suites = st.lists(
 )
 
 
+def guarded(totals, sizes, ends, largest_size=None):
+    sample = Sums(
+        totals=totals, sizes=sizes, clustered=True, value_range=ends, largest_size=largest_size
+    )
+    return Estimator(sample).fit.guarded(Request())
+
+
 @pytest.mark.parametrize(
     ("kinds", "value_range", "guard", "clustered"),
     [
@@ -45,17 +52,16 @@ small_suites = st.lists(
 )
 def test_reference_values(kinds, value_range, guard, clustered):
     totals, sizes = sums(*kinds)
-    assert Guard(Ratio.of(totals, sizes)).bounds(value_range, 0.025) == pytest.approx(
-        guard, abs=1e-4
-    )
+    assert guarded(totals, sizes, value_range) == pytest.approx(guard, abs=1e-4)
     assert bounds(cg.cluster_interval(totals, sizes, value_range)) == pytest.approx(
         clustered, abs=1e-4
     )
 
 
 def test_the_independent_paired_reference_value():
-    guard = Guard(Ratio.of(*sums((1, 1, 18), (0, 1, 90))))
-    assert guard.bounds(PAIRED, 0.025) == pytest.approx((0.08855, 0.25056), abs=1e-5)
+    assert guarded(*sums((1, 1, 18), (0, 1, 90)), PAIRED) == pytest.approx(
+        (0.08855, 0.25056), abs=1e-5
+    )
 
 
 def test_the_worked_example_does_not_depend_on_the_seed():
@@ -71,15 +77,18 @@ def test_on_single_cases_the_guard_is_clopper_pearson(cases, share, confidence):
     counts = np.array([cases - passes, passes], float)
     ratio = Ratio(np.arange(2.0)[counts > 0], np.ones(2)[counts > 0], counts[counts > 0])
     exact = stats.binomtest(passes, cases).proportion_ci(confidence)
-    assert Guard(ratio).bounds(UNIT, (1 - confidence) / 2) == pytest.approx(exact, abs=1e-6)
+    assert Guard(ratio, 1.0).bounds(UNIT, (1 - confidence) / 2) == pytest.approx(exact, abs=1e-6)
 
 
 @pytest.mark.parametrize("largest_size", [None, 40])
 @pytest.mark.parametrize("continuous", [False, True])
-def test_the_guard_matches_sampled_weights(continuous, largest_size):
+@pytest.mark.parametrize("longest", [None, 0, 14, 20])
+def test_the_guard_matches_sampled_weights(longest, continuous, largest_size):
     totals, sizes = random_sums(3, 25, continuous)
+    if longest is not None:
+        totals, sizes = np.append(totals, longest), np.append(sizes, 20)
     expected = reference.guard(totals, sizes, 0, 1, imagined=largest_size)
-    found = Guard(Ratio.of(totals, sizes), largest_size).bounds(UNIT, 0.025)
+    found = guarded(totals, sizes, UNIT, largest_size)
     assert found == pytest.approx(expected, abs=0.003)
 
 
@@ -133,25 +142,28 @@ def test_bits_do_not_change_with_order_threads_or_concurrent_callers(continuous)
 
 
 @given(small_suites, st.booleans())
-def test_each_widening_interval_lies_inside_the_next(kinds, bounded):
+def test_the_bootstrap_only_widens_the_guard(kinds, bounded):
     totals, sizes = sums(*kinds)
     sample = Sums(totals=totals, sizes=sizes, clustered=True, value_range=UNIT if bounded else None)
     estimator = Estimator(sample)
-    lower = upper = estimator.estimate
-    for interval in estimator.fit.widening_intervals(Request()):
-        for low, high in (interval.narrowest, interval.bounds):
-            assert low <= lower <= upper <= high
-            lower, upper = low, high
-        assert interval.widest.lower <= lower < upper <= interval.widest.upper
+    interval, lower = estimator.interval(Request()), estimator.estimate
+    upper = lower
+    for low, high in (
+        estimator.fit.guarded(Request()),
+        interval.narrowest,
+        interval.bounds,
+        interval.widest,
+    ):
+        assert low <= lower <= upper <= high
+        lower, upper = low, high
+    assert lower < upper
 
 
 @given(small_suites, st.floats(-1e3, 1e3), st.floats(1e-3, 1e3))
 def test_the_guard_follows_a_change_of_units(kinds, shift, scale):
     totals, sizes = sums(*kinds)
-    plain = Guard(Ratio.of(totals, sizes)).bounds(UNIT, 0.025)
-    moved = Guard(Ratio.of(scale * totals + shift * sizes, sizes)).bounds(
-        (shift, shift + scale), 0.025
-    )
+    plain = guarded(totals, sizes, UNIT)
+    moved = guarded(scale * totals + shift * sizes, sizes, (shift, shift + scale))
     assert [(end - shift) / scale for end in moved] == pytest.approx(plain, abs=1e-5)
 
 

@@ -1,6 +1,5 @@
 import math
 from dataclasses import replace
-from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -42,7 +41,7 @@ def test_a_clustered_quantile_inverts_the_guard_at_every_value(by_cluster, decim
     for x in np.unique(own):
         below = np.bincount(owners, own <= x)
         ratio = Ratio.of(below / sizes, sizes / sizes) if by_cluster else Ratio.of(below, sizes)
-        shares[x] = (ratio.estimate, *Guard(ratio).bounds((0, 1), 0.025))
+        shares[x] = (ratio.estimate, *Guard(ratio, ratio.sizes.max()).bounds((0, 1), 0.025))
     estimate, upper, lower = (min(x for x in shares if shares[x][i] >= 0.6) for i in range(3))
     estimator = Estimator(Values(values=own, clusters=owners, quantile=0.6, by_cluster=by_cluster))
     assert (estimator.estimate, *estimator.interval(Request()).bounds) == (estimate, lower, upper)
@@ -76,22 +75,22 @@ def test_a_difference_of_quantiles_matches_unmerged_weights(
     assert found == pytest.approx(expected, abs=0.03 * (expected[1] - expected[0]))
 
 
-def test_a_difference_of_quantiles_widens_in_stages_and_ignores_row_order():
-    own, baseline, owners = latencies(3, 50)
-    order = np.random.default_rng(0).permutation(len(own))
-    stages, shuffled = (
-        list(
-            Estimator(
-                Values(values=own[o], baseline=baseline[o], clusters=owners[o], quantile=0.5)
-            ).fit.widening_intervals(Request())
-        )
-        for o in (slice(None), order)
+@pytest.mark.parametrize("clustered", [False, True])
+def test_a_difference_of_tied_quantiles_ignores_row_order(clustered):
+    own, baseline, owners = latencies(3, 900)
+    own, baseline = own.round(2), baseline.round(1)
+    first, second = (
+        Estimator(
+            Values(
+                values=own[o],
+                baseline=baseline[o],
+                clusters=owners[o] if clustered else None,
+                quantile=0.5,
+            )
+        ).interval(Request())
+        for o in (slice(None), np.random.default_rng(0).permutation(len(own)))
     )
-    assert stages == shuffled
-    assert len(stages) > 2
-    assert stages[-1].resamples == 9_999
-    for inner, outer in pairwise(stage.bounds for stage in stages):
-        assert outer.lower <= inner.lower and inner.upper <= outer.upper
+    assert first == second
 
 
 @pytest.mark.parametrize("by_cluster", [False, True])
@@ -104,6 +103,7 @@ def test_repeating_each_baseline_call_changes_nothing(by_cluster, largest_size):
         clusters=owners,
         quantile=0.6,
         by_cluster=by_cluster,
+        cases=None if by_cluster else np.bincount(owners),
         largest_size=None if by_cluster else largest_size,
     )
     twice = replace(once, baseline=np.tile(baseline, 2), baseline_clusters=np.tile(owners, 2))

@@ -4,10 +4,9 @@ from collections.abc import Iterator
 
 from clustergate.decide.findings import Finding
 from clustergate.model.formatting import counted, format_threshold
-from clustergate.model.policy import Policy
 
 
-def assumptions(finding: Finding, policy: Policy) -> Iterator[str]:
+def assumptions(finding: Finding) -> Iterator[str]:
     rule, evidence, interval = finding.rule, finding.evidence, finding.interval
     if interval is None or rule.test == "max_failures":
         return
@@ -24,14 +23,6 @@ def assumptions(finding: Finding, policy: Policy) -> Iterator[str]:
             "and are left out "
             f"(max_missing_fraction: {rule.max_missing_fraction:g})."
         )
-    if evidence.clustered and policy.weighting == "case":
-        if policy.max_group_size:
-            yield f"max_group_size: no cluster can have more than {policy.max_group_size:,} cases."
-        elif evidence.counts.uneven:
-            yield (
-                "unseen_cluster_size: no unseen kind of cluster is much larger than those seen. "
-                "Declare max_group_size to replace this assumption."
-            )
     if rule.max_group_change is not None:
         change = format_threshold(rule.max_group_change, kind, difference=True)
         yield f"max_group_change: no {unit}'s mean moves by more than {change}."

@@ -61,7 +61,7 @@ def _decision(finding: Finding, policy: Policy) -> Decision:
         scope=str(evidence.scope),
         state=finding.verdict.state,
         reasons=finding.verdict.reasons,
-        assumptions=tuple(assumptions(finding, policy)),
+        assumptions=tuple(assumptions(finding)),
         blocks=bool(cause) or policy.blocks(finding.verdict.state),
         kind=rule.test,
         metric_kind=evidence.metric.kind.type,

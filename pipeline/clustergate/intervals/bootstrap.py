@@ -50,10 +50,11 @@ def studentized_resamples(strata: Strata, resamples: int, seed: int) -> Floats:
 def _studentize(sums: Floats, clusters: int) -> Floats:
     """T* from Σe, Σn, Σe², Σen and Σn². With se* = 0 it is ±∞ by its sign, or 0 if θ* = θ."""
     e, n, ee, en, nn = sums.T
-    shift = e / n
-    squares = ee - shift * (2 * en - shift * nn)
-    squares[squares < _ZERO_SQUARES * ee] = 0.0
     with np.errstate(divide="ignore", invalid="ignore"):
+        shift = e / n
+        squares = ee - shift * (2 * en - shift * nn)
+        # A resample with no denominator gives NaN, and counts as one with no spread.
+        squares[~(squares >= _ZERO_SQUARES * ee)] = 0.0
         studentized: Floats = e / np.sqrt(clusters / (clusters - 1) * squares)
     studentized[e == 0] = 0.0
     return studentized

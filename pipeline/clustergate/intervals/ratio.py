@@ -28,6 +28,13 @@ class Ratio:
     def clusters(self) -> int:
         return round(float(self.counts.sum()))
 
+    @property
+    def largest_is_alone(self) -> bool:
+        """Clusters are in order of size. A forecast's counts need not be whole."""
+        return bool(
+            len(self.sizes) > 1 and self.sizes[-2] < self.sizes[-1] and self.counts[-1] < 1.5
+        )
+
     @cached_property
     def size(self) -> float:
         return float((self.counts * self.sizes).sum())

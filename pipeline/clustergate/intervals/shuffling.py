@@ -8,9 +8,11 @@ import numpy as np
 
 from clustergate.host.threads import map_threaded
 from clustergate.intervals.tails import NOISE_DEVIATIONS, affordable
-from clustergate.model.intervals import LEAST_RESAMPLES, SEED, PValue
+from clustergate.model.intervals import LEAST_RESAMPLES, SEED, Method, PValue
 from clustergate.model.samples import Floats, Integers
 from clustergate_kernels.shuffling import Pairs, add_picks
+
+SHUFFLING = Method("shuffled_runs/1", approximate=False, validated=True)
 
 # Sums this close, as a share of the largest possible, are ties that rounding has parted.
 _ROUNDING = 1e-10

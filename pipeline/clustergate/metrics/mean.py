@@ -31,6 +31,7 @@ class Mean(Summed):
             clustered=design.clustered,
             paired=sums.paired,
             value_range=ends,
+            cases=sums.cases if design.has_lengths else None,
             largest_size=design.max_group_size,
             signed=not ends and sums.negatives is not None and bool(sums.negatives.any()),
             baseline_totals=None if ends else baseline,

@@ -26,7 +26,7 @@ class Quantile(Pooled):
             for side, end in zip(cases.sides, (fill, OPPOSITE[fill]), strict=False)
         ]
         own, other = calls[0], calls[-1]
-        clusters = baseline_clusters = None
+        clusters = baseline_clusters = lengths = None
         if (
             cases.clusters is not None
             or cases.sides[0].several_calls
@@ -36,7 +36,8 @@ class Quantile(Pooled):
             owners = cases.positions if cases.clusters is None else cases.clusters
             owners = (np.cumsum(np.bincount(owners) > 0) - 1)[owners]
             clusters, baseline_clusters = (np.repeat(owners, side.counts) for side in (own, other))
-        floor, largest = metric.ends[0], cases.design.max_group_size
+            lengths = np.bincount(owners) if cases.design.has_lengths else None
+        floor = metric.ends[0]
         if len(calls) > 1 and floor == -math.inf and not any((c.scores < 0).any() for c in calls):
             floor = 0.0
         return Values(
@@ -48,7 +49,8 @@ class Quantile(Pooled):
             else baseline_clusters,
             quantile=self.quantile,
             by_cluster=cases.design.by_cluster,
-            largest_size=largest and largest * int(cases.sides[0].planned.max(initial=1)),
+            cases=lengths,
+            largest_size=cases.design.max_group_size,
             floor=floor,
         )
 

@@ -24,6 +24,11 @@ class Design(NamedTuple):
     by_cluster: bool = False
     max_group_size: float | None = None
 
+    @property
+    def has_lengths(self) -> bool:
+        """Whether a longer cluster weighs more, so that an interval must say how long it covers."""
+        return self.clustered and not self.by_cluster
+
 
 @dataclass(frozen=True, kw_only=True)
 class ClusterSums:

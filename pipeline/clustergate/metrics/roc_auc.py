@@ -1,13 +1,14 @@
 """ROC-AUC as a weighted mean over cases (Obuchowski 1997), so that it reduces like any mean."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 from pydantic import Field
 
 from clustergate.metrics.kind import UNIT_RANGE, Metric, Pooled, registered
-from clustergate.metrics.reduced import CaseSet, Fill
+from clustergate.metrics.reduced import CaseSet, Design, Fill
 from clustergate.model.declarations import Name
 from clustergate.model.errors import InputError, quoted
 from clustergate.model.samples import Floats, Sums
@@ -36,26 +37,8 @@ class RocAuc(Pooled):
     def sample(self, metric: Metric, cases: CaseSet, fill: Fill = None) -> Sums:
         """Empty unless both classes are observed."""
         cases = cases.only(cases.observed)
-        labels = self._labels(cases)
-        positives, negatives = labels.sum(), len(labels) - labels.sum()
-        totals = sizes = np.empty(0)
-        largest = cases.design.max_group_size or 0.0
-        if positives and negatives:
-            own, *baseline = (placements(side.values, labels) for side in cases.sides)
-            weights = np.where(labels == 1, 1 / positives, 1 / negatives)
-            totals = cases.by_cluster((own - sum(baseline)) * weights)
-            sizes = cases.by_cluster(labels) / positives + cases.by_cluster(1 - labels) / negatives
-            # A cluster weighs most when it is all of the rarer class. The whole suite weighs 2.
-            largest = min(largest * weights.max(), 2.0)
-        return Sums(
-            totals=totals,
-            sizes=sizes,
-            clustered=cases.design.clustered,
-            paired=len(cases.sides) > 1,
-            value_range=(-1.0 if len(cases.sides) > 1 else 0.0, 1.0),
-            largest_size=largest or None,
-            statistic=self.type,
-        )
+        runs = [side.values for side in cases.sides]
+        return placement_sums(runs, self._labels(cases), cases.by_cluster, cases.design)
 
     def _labels(self, cases: CaseSet) -> Floats:
         labels, *others = (side.addends["label"] for side in cases.sides)
@@ -65,6 +48,35 @@ class RocAuc(Pooled):
                 "case. Give each case one class."
             )
         return labels
+
+
+def placement_sums(
+    runs: Sequence[Floats], labels: Floats, by_cluster: Callable[[Floats], Floats], design: Design
+) -> Sums:
+    """`runs` holds the candidate's scores, then any baseline's. Each class weighs 1 in all."""
+    positives = float(labels.sum())
+    negatives = len(labels) - positives
+    sample = Sums(
+        totals=np.empty(0),
+        sizes=np.empty(0),
+        clustered=design.clustered,
+        paired=len(runs) > 1,
+        value_range=(-1.0 if len(runs) > 1 else 0.0, 1.0),
+        statistic=RocAuc.type,
+    )
+    if not (positives and negatives):
+        return sample
+    own, *baseline = (placements(scores, labels) for scores in runs)
+    ones, zeros = by_cluster(labels), by_cluster(1 - labels)
+    return replace(
+        sample,
+        totals=by_cluster((own - sum(baseline)) * np.where(labels, 1 / positives, 1 / negatives)),
+        sizes=ones / positives + zeros / negatives,
+        cases=ones + zeros if design.has_lengths else None,
+        largest_size=design.max_group_size,
+        # A cluster weighs most when it is all of the rarer class.
+        case_size=1 / min(positives, negatives),
+    )
 
 
 def placements(scores: Floats, labels: Floats) -> Floats:

@@ -42,8 +42,10 @@ class Interval:
     resamples: int = 0
     # Whether ten times the resamples would still finish in reasonable time.
     refinable: bool = False
-    # What the method takes as given, each as `code: sentence`.
+    # What the interval speaks for, each as `code: sentence`.
     claims: tuple[str, ...] = ()
+    # The longest cluster that the interval speaks for, in cases. None where length cannot matter.
+    covered_size: int | None = None
 
     @classmethod
     def exact(cls, bounds: Bounds) -> "Interval":

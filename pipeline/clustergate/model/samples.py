@@ -11,26 +11,45 @@ Integers = NDArray[np.int64]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Sums:
-    """A total and a size for each cluster: rates, means and their differences."""
+class _Lengths:
+    """How long clusters are, and could be."""
 
+    # Each cluster's number of cases. None where length cannot matter: for independent cases, and
+    # when every cluster weighs alike.
+    cases: Floats | Integers | None = None
+    # The most cases that a cluster could have, where the policy declares it.
+    largest_size: float | None = None
+    # What one unseen case could add to a cluster's size, where the sizes seen may not show it.
+    case_size: float = 0.0
+
+    @property
+    def covered_size(self) -> int | None:
+        """The longest cluster that an interval speaks for, in cases."""
+        return None if self.cases is None else int(self.largest_size or self.cases.max())
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sums(_Lengths):
+    """A total and a size for each cluster: rates, means, ratios and their differences."""
+
+    # When paired these are the differences, unless `baseline_sizes` is given.
     totals: Floats
     sizes: Floats
     clustered: bool
     paired: bool = False
-    # The range of a cluster's mean. None for an open metric.
+    # The range of a cluster's mean, or of its change. None for an open metric.
     value_range: tuple[float, float] | None
-    # The largest possible entry of `sizes`, where the policy declares one.
-    largest_size: float | None = None
     # What the ratio of the sums stands for. A metric kind with a method of its own names it here.
     statistic: str = "mean"
     # Open metrics: whether any score is below zero and, when paired, the baseline's own totals.
     signed: bool = False
     baseline_totals: Floats | None = None
+    # Ratios cannot be subtracted case by case, so each run keeps its own totals and sizes.
+    baseline_sizes: Floats | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
-class Values:
+class Values(_Lengths):
     """Every call's score, for a quantile or a difference of quantiles. A time-out's may be +∞."""
 
     values: Floats
@@ -45,8 +64,6 @@ class Values:
     quantile: float
     # Whether every cluster weighs alike, rather than every case.
     by_cluster: bool = False
-    # The most of `values` that one cluster could hold, where the policy declares it.
-    largest_size: float | None = None
     # The lowest possible score.
     floor: float = -math.inf
     statistic: str = "quantile"

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from statistics import NormalDist
 
 import numpy as np
@@ -136,7 +137,7 @@ def _share_within(rule: Rule, estimator: Estimator) -> Estimator:
         totals=np.bincount(clusters, within).astype(np.float64),
     )
     share = Metric(spec=MetricSpec(id="within"), kind=Rate(), value_range=(0, 1), pass_fail=True)
-    return Estimator(Rate().sample(share, sums, None))
+    return Estimator(replace(Rate().sample(share, sums, None), cases=sample.cases))
 
 
 def _more_turns_help(

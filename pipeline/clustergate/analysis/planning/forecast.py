@@ -64,7 +64,9 @@ def clusters_to_settle(
 
 def _rescalable(estimator: Estimator) -> Mean | None:
     fit = estimator.fit
-    return fit if isinstance(fit, Mean) and len(fit.ratio.counts) <= _MANY_KINDS else None
+    if isinstance(fit, Mean) and fit.rescalable and len(fit.ratio.counts) <= _MANY_KINDS:
+        return fit
+    return None
 
 
 def _forecast(estimator: Estimator, request: Request, side: int) -> _Forecast:
@@ -75,8 +77,7 @@ def _forecast(estimator: Estimator, request: Request, side: int) -> _Forecast:
     directions = _directions(fit.ratio, fit.stretch)
 
     def guarded(growth: float, tilt: Floats | float) -> float:
-        mixed = type(fit)(fit.sample, _mix(fit.ratio, growth, tilt))
-        return next(mixed.widening_intervals(request)).bounds[side]
+        return fit.with_clusters(_mix(fit.ratio, growth, tilt)).guarded(request)[side]
 
     def spread(growth: float) -> Spread:
         moves = (guarded(growth, way / 2) - guarded(growth, -way / 2) for way in directions)
@@ -115,8 +116,8 @@ def _widened(
     mix = _mix(fit.ratio, growth, unlucky)
     counts = np.diff(np.rint(np.cumsum(mix.counts)), prepend=0)
     whole = Ratio(mix.totals[counts > 0], mix.sizes[counts > 0], counts[counts > 0])
-    stages = [i.bounds[side] for i in type(fit)(fit.sample, whole).widening_intervals(request)]
-    added = stages[-1] - stages[0]
+    unlucky_suite = fit.with_clusters(whole)
+    added = unlucky_suite.interval(request).bounds[side] - unlucky_suite.guarded(request)[side]
 
     def widened(larger: float) -> Spread:
         centre, deviation = forecast(larger)
@@ -128,9 +129,9 @@ def _widened(
 def _by_normal_law(estimator: Estimator, request: Request, side: int) -> _Forecast:
     """Sampling error shrinks as 1/√G, and the imagined cluster's pull as 1/G."""
     estimate, z = estimator.estimate, -_NORMAL.inv_cdf(request.alpha)
-    if estimator.standard_error is not None:
-        plain = z * estimator.standard_error
-        whole = abs(next(estimator.fit.widening_intervals(request)).bounds[side] - estimate)
+    if isinstance(fit := estimator.fit, Mean):
+        plain = z * (fit.standard_error or 0.0)
+        whole = abs(fit.guarded(request)[side] - estimate)
     else:
         unguarded = Estimator(replace(estimator.sample, largest_size=1e-9)).interval(request).bounds
         plain = (unguarded.upper - unguarded.lower) / 2

@@ -2,12 +2,20 @@
 
 from dataclasses import replace
 
-from clustergate.intervals.methods import mean, open_mean, quantile, quantile_difference, roc_auc
+from clustergate.intervals.methods import (
+    mean,
+    open_mean,
+    open_ratio,
+    quantile,
+    quantile_difference,
+    ratio,
+    roc_auc,
+)
 from clustergate.intervals.methods.method import Fit
 from clustergate.model.intervals import Interval, Request
 from clustergate.model.samples import Sample
 
-_FILES = (mean, open_mean, quantile, quantile_difference, roc_auc)
+_FILES = (mean, open_mean, ratio, open_ratio, quantile, quantile_difference, roc_auc)
 METHODS = tuple(method for file in _FILES for method in file.METHODS)
 
 
@@ -28,5 +36,9 @@ class Estimator:
         return self.fit.standard_error
 
     def interval(self, request: Request) -> Interval:
-        *_, widest = self.fit.widening_intervals(request)
-        return replace(widest, claims=self.fit.claims)
+        claims, covered = tuple(self.fit.claims()), self.sample.covered_size
+        return replace(self.fit.interval(request), claims=claims, covered_size=covered)
+
+    def excludes(self, value: float, request: Request) -> bool:
+        """Whether the value lies outside the interval. Most answers need no bound to be found."""
+        return self.fit.excludes(value, request)

@@ -1,31 +1,40 @@
 """Rates, bounded means and their differences: the guard, widened by the bootstrap."""
 
 import math
-from collections.abc import Iterator
 from functools import cached_property, partial
 
 from clustergate.intervals.bootstrap import bootstrap_interval
-from clustergate.intervals.guard import Guard
-from clustergate.intervals.methods.method import IntervalMethod
+from clustergate.intervals.guard import Guard, imagined_size
+from clustergate.intervals.methods.method import Fit, IntervalMethod
 from clustergate.intervals.ratio import Ratio
 from clustergate.model.intervals import Bounds, Interval, Request
 from clustergate.model.samples import Sums
 
+_UNBOUNDED = Bounds(-math.inf, math.inf)
 
-class Mean:
+
+class Mean(Fit):
+    sample: Sums
     # How many times the guard's distance from the estimate the bootstrap may reach. Uncapped, a
     # degenerate bootstrap gives 35 good conversations in 36 a lower bound of 0.
     cap = 1.25
-    # How many times further the metric strays than the ratio of the sample's sums.
+    # How many times its sums' standard error the metric's is.
     stretch = 1.0
+    # Whether its bounds follow from `ratio` alone, so that `with_clusters` serves.
+    rescalable = True
 
-    def __init__(self, sample: Sums, ratio: Ratio | None = None) -> None:
-        """A forecast gives `ratio`, to have the sample's clusters in other proportions."""
-        self.sample, self._ratio = sample, ratio
+    def __init__(self, sample: Sums) -> None:
+        self.sample = sample
+
+    def with_clusters(self, ratio: Ratio) -> "Mean":
+        """The same method on the sample's clusters in other numbers, for a forecast."""
+        other = type(self)(self.sample)
+        other.ratio = ratio
+        return other
 
     @cached_property
     def ratio(self) -> Ratio:
-        return self._ratio or Ratio.of(self.sample.totals, self.sample.sizes)
+        return Ratio.of(self.sample.totals, self.sample.sizes)
 
     @property
     def estimate(self) -> float:
@@ -37,33 +46,71 @@ class Mean:
 
     @cached_property
     def ends(self) -> Bounds:
-        """Where the imagined cluster stands."""
+        """Where the imagined cluster stands. They meet if open scores, all zero, give no scale."""
         assert self.sample.value_range
         return Bounds(*self.sample.value_range)
 
-    @property
-    def claims(self) -> tuple[str, ...]:
-        return ()
+    @cached_property
+    def imagined(self) -> float:
+        return imagined_size(self.sample, float(self.ratio.sizes[-1]))
 
-    def widening_intervals(self, request: Request) -> Iterator[Interval]:
-        ratio, estimate, (lowest, highest) = self.ratio, self.estimate, self.ends
-        if lowest == highest:
-            # Open scores that are all zero say nothing about their scale.
-            yield Interval.exact(Bounds(-math.inf, math.inf))
-            return
-        guard = Guard(ratio, self.sample.largest_size).bounds(self.ends, request.alpha)
+    @cached_property
+    def guard(self) -> Guard:
+        return Guard(self.ratio, self.imagined, self.sample.largest_size is not None)
+
+    def guarded(self, request: Request) -> Bounds:
+        """The interval before the bootstrap widens it."""
+        if self.ends.lower == self.ends.upper:
+            return _UNBOUNDED
+        return self._guard_bounds(request)
+
+    def interval(self, request: Request) -> Interval:
+        if self.cap == 1 or not (error := self.ratio.standard_error):
+            return Interval.exact(self.guarded(request))
+        widened = partial(self._widened, self._guard_bounds(request))
+        return bootstrap_interval(self.ratio, error, request, widened)
+
+    def excludes(self, value: float, request: Request) -> bool:
+        if not self.ends.lower < value < self.ends.upper:
+            return super().excludes(value, request)
+        estimate, end = self.estimate, self.ends[bool(value > self.estimate)]
+        reach = self._as_guarded(value, end, request) - estimate
+
+        def beyond(factor: float) -> bool:
+            """Whether the value is more than `factor` times the guard's distance away."""
+            return self.guard.chance_beyond(estimate + reach / factor, end) < request.alpha
+
+        if not reach or not beyond(1.0):
+            return False
+        return self.cap == 1 or beyond(self.cap) or super().excludes(value, request)
+
+    def _guard_bounds(self, request: Request) -> Bounds:
+        return self.guard.bounds(self.ends, request.alpha)
+
+    def _as_guarded(self, value: float, end: float, request: Request) -> float:
+        """The guard's own bound that `_guard_bounds` would turn into this value."""
+        return value
+
+    @property
+    def _limits(self) -> Bounds:
+        """The furthest that the bootstrap may move a bound."""
+        return self.ends
+
+    def _widened(self, guard: Bounds, below: float, above: float) -> Bounds:
+        """`below` and `above` are the bootstrap's distances from the estimate."""
 
         def bound(guarded: float, distance: float) -> float:
-            reach = guarded - estimate
-            factor = self.stretch * min(max(distance / abs(reach), 1.0), self.cap) if reach else 1.0
-            return min(max(guarded if factor == 1 else estimate + factor * reach, lowest), highest)
+            reach = guarded - self.estimate
+            if not reach or math.isinf(reach):
+                return guarded
+            factor = min(max(distance / abs(reach), 1.0), self.cap)
+            return guarded if factor == 1 else self.estimate + factor * reach
 
-        def to_bounds(below: float, above: float) -> Bounds:
-            return Bounds(bound(guard.lower, below), bound(guard.upper, above))
-
-        yield Interval.exact(to_bounds(0.0, 0.0))
-        if ratio.standard_error and self.cap > 1:
-            yield bootstrap_interval(ratio, ratio.standard_error, request, to_bounds)
+        lowest, highest = self._limits
+        return Bounds(
+            max(bound(guard.lower, below), min(lowest, guard.lower)),
+            min(bound(guard.upper, above), max(highest, guard.upper)),
+        )
 
 
 class GuardAlone(Mean):
@@ -75,6 +122,6 @@ _clustered = partial(IntervalMethod, fit=Mean, clustered=True, bounded=True)
 METHODS = (
     _independent("independent_mean/1", approximate=False, validated=True),
     _independent("independent_mean_difference/1", paired=True, approximate=False, validated=True),
-    _clustered("clustered_mean/1", validated=True),
-    _clustered("clustered_mean_difference/1", paired=True, validated=True),
+    _clustered("clustered_mean/2", validated=True),
+    _clustered("clustered_mean_difference/2", paired=True, validated=True),
 )

@@ -1,24 +1,46 @@
 """What every interval method provides."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
+from clustergate.model.formatting import counted
 from clustergate.model.intervals import Interval, Method, Request
 from clustergate.model.samples import Sample
 
 
-class Fit(Protocol):
+class Fit(ABC):
     """A method's arithmetic on one sample, with the work that its intervals share."""
 
+    sample: Sample
+
     @property
+    @abstractmethod
     def estimate(self) -> float: ...
+
     @property
-    def standard_error(self) -> float | None: ...
-    @property
-    def claims(self) -> tuple[str, ...]: ...
-    def widening_intervals(self, request: Request) -> Iterator[Interval]:
-        """Intervals of rising cost, each inside the next. The last is the method's own."""
+    def standard_error(self) -> float | None:
+        return None
+
+    @abstractmethod
+    def interval(self, request: Request) -> Interval: ...
+
+    def excludes(self, value: float, request: Request) -> bool:
+        lower, upper = self.interval(request).bounds
+        return not lower <= value <= upper
+
+    def claims(self) -> Iterator[str]:
+        """What the interval speaks for, each as `code: sentence`."""
+        if (covered := self.sample.covered_size) is None:
+            return
+        if self.sample.largest_size:
+            yield f"max_group_size: no cluster can have more than {counted(covered, 'case')}."
+        else:
+            yield (
+                f"covered_size: the interval is for clusters of up to {counted(covered, 'case')}, "
+                "the longest tested. Declare max_group_size to extend it to longer ones."
+            )
 
 
 @dataclass(frozen=True)
@@ -32,7 +54,8 @@ class IntervalMethod(Method):
 
     def applies_to(self, sample: Sample) -> bool:
         return (
-            (self.statistic, self.paired) == (sample.statistic, sample.paired)
+            self.statistic == sample.statistic
+            and self.paired == sample.paired
             and self.clustered in (None, sample.clustered)
             and self.bounded in (None, sample.value_range is not None)
         )

@@ -1,6 +1,7 @@
-"""Means with no declared range, such as latency and cost. The guard takes an assumed one."""
+"""Means with no declared range, such as latency and cost: the guard on an assumed one."""
 
 import math
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
@@ -14,32 +15,44 @@ from clustergate.model.samples import Floats
 _ENOUGH_FOR_A_TAIL = 20
 
 
+def headroom(clusters: int) -> float:
+    """How far past the largest value seen an assumed end lies, as a multiple of that value.
+
+    The largest of a handful of clusters says less about the tail.
+    """
+    return max(1, 2 - clusters / _ENOUGH_FOR_A_TAIL)
+
+
 class OpenMean(Mean):
     cap = math.inf
 
-    @property
-    def claims(self) -> tuple[str, ...]:
-        ends = format_interval(*self.ends, "mean", difference=self.sample.paired)
-        unit = "cluster" if self.sample.clustered else "case"
-        return (
-            f"assumed_range: an unseen {unit} changes within {ends}, which lets an average one "
-            "change fivefold. Declare max_group_change or a range to replace this assumption."
-            if self.sample.paired
-            else f"assumed_range: an unseen {unit}'s mean lies within {ends}. "
-            "Declare the metric's range to replace this assumption.",
+    def claims(self) -> Iterator[str]:
+        yield from super().claims()
+        unit, paired = "cluster" if self.sample.clustered else "case", self.sample.paired
+        what, cure = ("change", "max_group_change or a range") if paired else ("mean", "a range")
+        ends = format_interval(*self.ends, "mean", difference=paired)
+        yield (
+            f"assumed_range: the interval is for each {unit}'s {what} capped at {ends}. "
+            f"Declare {cure} to replace these ends."
         )
 
     @cached_property
+    def _limits(self) -> Bounds:
+        """The cluster means seen. One outlier can send the bootstrap far beyond all the others."""
+        means = self.ratio.totals / self.ratio.sizes
+        return Bounds(float(means.min()), float(means.max()))
+
+    @cached_property
     def ends(self) -> Bounds:
-        sample, means = self.sample, self.ratio.totals / self.ratio.sizes
-        least, most = float(means.min()), float(means.max())
+        sample, (least, most) = self.sample, self._limits
         if sample.baseline_totals is None:
-            # The largest of a handful of clusters says less about the tail.
-            reach = max(-least, most) * max(1, 2 - self.ratio.clusters / _ENOUGH_FOR_A_TAIL)
+            reach = max(-least, most) * headroom(self.ratio.clusters)
             return Bounds(least - reach if sample.signed else 0.0, most + reach)
-        fall = _unseen_change(sample.baseline_totals + sample.totals, sample.sizes)
-        rise = _unseen_change(sample.baseline_totals, sample.sizes)
-        if sample.signed:
+        # Scores are not negative, so a fall is at most the baseline's score, and a rise the
+        # candidate's. A run of zeros has no scale of its own, and takes the other's.
+        fall = _unseen_change(sample.baseline_totals, sample.sizes)
+        rise = _unseen_change(sample.baseline_totals + sample.totals, sample.sizes)
+        if sample.signed or not (fall and rise):
             fall = rise = max(fall, rise)
         return Bounds(min(2 * least, -fall), max(2 * most, rise))
 
@@ -53,6 +66,6 @@ def _unseen_change(totals: Floats, sizes: Floats) -> float:
 
 
 METHODS = (
-    IntervalMethod("open_mean/1", OpenMean, bounded=False, validated=True),
-    IntervalMethod("open_mean_difference/1", OpenMean, paired=True, bounded=False, validated=True),
+    IntervalMethod("open_mean/2", OpenMean, bounded=False, validated=True),
+    IntervalMethod("open_mean_difference/2", OpenMean, paired=True, bounded=False, validated=True),
 )

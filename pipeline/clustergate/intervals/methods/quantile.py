@@ -2,13 +2,13 @@
 
 import math
 from bisect import bisect_left
-from collections.abc import Iterator
 from functools import cached_property, partial
 
 import numpy as np
+from numpy.typing import NDArray
 
-from clustergate.intervals.guard import Guard
-from clustergate.intervals.methods.method import IntervalMethod
+from clustergate.intervals.guard import Guard, imagined_size
+from clustergate.intervals.methods.method import Fit, IntervalMethod
 from clustergate.intervals.ratio import Ratio
 from clustergate.model.intervals import Bounds, Interval, Request
 from clustergate.model.samples import Floats, Integers, Values
@@ -28,8 +28,8 @@ def quantile_of(values: Floats, sample: Values, clusters: Integers | None = None
     return float(values[order[np.searchsorted(running, sample.quantile * running[-1] * _ROUNDING)]])
 
 
-class Quantile:
-    standard_error, claims = None, ()
+class Quantile(Fit):
+    sample: Values
 
     def __init__(self, sample: Values) -> None:
         self.sample = sample
@@ -40,55 +40,69 @@ class Quantile:
         # Two time-outs show no difference, where ∞ − ∞ would be NaN.
         return 0.0 if [own] == baseline else own - sum(baseline)
 
-    def widening_intervals(self, request: Request) -> Iterator[Interval]:
-        shares, q = _Shares(self.sample), self.sample.quantile
-        ends = np.concatenate([[-math.inf], shares.values, [math.inf]])
+    def interval(self, request: Request) -> Interval:
+        values, clusters = self.sample.values, self.sample.clusters
+        order = slice(None) if clusters is None else np.argsort(values)
+        values = np.sort(values) if clusters is None else values[order]
+        owners = None if clusters is None else clusters[order]
+        counted, below = 0, np.zeros(len(self._sizes))
 
-        def could_reach(rank: int) -> bool:
-            return shares.guard(rank).chance_beyond(q, end=1.0) >= request.alpha
-
-        def must_reach(rank: int) -> bool:
-            return shares.guard(rank).chance_beyond(q, end=0.0) <= request.alpha
-
-        ranks = range(len(shares.values) + 1)
-        lower, upper = (bisect_left(ranks, True, key=key) for key in (could_reach, must_reach))
-        yield Interval.exact(Bounds(float(ends[lower]), float(ends[upper])))
-
-
-class _Shares:
-    """Each cluster's count among the lowest values, kept up to date as a bisection moves."""
-
-    def __init__(self, sample: Values) -> None:
-        self._sample = sample
-        self._owners: Integers | None = None
-        if sample.clusters is None:
-            self.values = np.sort(sample.values)
-            return
-        order = np.argsort(sample.values)
-        self.values, self._owners = sample.values[order], sample.clusters[order]
-        self._sizes = np.bincount(sample.clusters).astype(np.float64)
-        self._below = np.zeros(len(self._sizes))
-        self._counted = 0
-
-    def guard(self, rank: int) -> Guard:
-        """The guard on the share of calls up to the `rank`-th lowest, with its ties."""
-        count = rank and int(self.values.searchsorted(self.values[rank - 1], "right"))
-        if self._owners is None:
-            counts = np.array([len(self.values) - count, count], np.float64)
-            return Guard(
-                Ratio(np.arange(2.0)[counts > 0], np.ones(2)[counts > 0], counts[counts > 0])
+        def guard(rank: int) -> Guard:
+            """Each cluster's count up to the `rank`-th lowest value is kept as a search moves."""
+            nonlocal counted, below
+            count = rank and int(values.searchsorted(values[rank - 1], "right"))
+            start, stop = sorted((counted, count))
+            moved = (
+                stop - start
+                if owners is None
+                else np.bincount(owners[start:stop], None, len(below))
             )
-        start, stop = sorted((self._counted, count))
-        moved = np.bincount(self._owners[start:stop], minlength=len(self._sizes))
-        self._below += moved if count > self._counted else -moved
-        self._counted = count
-        if self._sample.by_cluster:
-            return Guard(Ratio.of(self._below / self._sizes, np.ones(len(self._sizes))))
-        return Guard(Ratio.of(self._below, self._sizes), self._sample.largest_size)
+            below, counted = below + moved if count > counted else below - moved, count
+            return self._guard(below)
+
+        ranks, ends = range(len(values) + 1), np.concatenate([[-math.inf], values, [math.inf]])
+        lower = bisect_left(ranks, True, key=lambda rank: self._could_reach(guard(rank), request))
+        upper = bisect_left(ranks, True, key=lambda rank: self._must_reach(guard(rank), request))
+        return Interval.exact(Bounds(float(ends[lower]), float(ends[upper])))
+
+    def excludes(self, value: float, request: Request) -> bool:
+        def guard(marked: NDArray[np.bool_]) -> Guard:
+            clusters = self.sample.clusters
+            below = [marked.sum()] if clusters is None else np.bincount(clusters, marked)
+            return self._guard(np.asarray(below, np.float64))
+
+        if value < self.estimate:
+            return not self._could_reach(guard(self.sample.values <= value), request)
+        return self._must_reach(guard(self.sample.values < value), request)
+
+    def _could_reach(self, share: Guard, request: Request) -> bool:
+        return share.chance_beyond(self.sample.quantile, end=1.0) >= request.alpha
+
+    def _must_reach(self, share: Guard, request: Request) -> bool:
+        return share.chance_beyond(self.sample.quantile, end=0.0) <= request.alpha
+
+    @cached_property
+    def _sizes(self) -> Floats:
+        """Each cluster's calls. Independent cases need only one count, of them all."""
+        clusters = self.sample.clusters
+        counts = [len(self.sample.values)] if clusters is None else np.bincount(clusters)
+        return np.asarray(counts, np.float64)
+
+    def _guard(self, below: Floats) -> Guard:
+        """The guard on the share of calls that `below` counts."""
+        sample, sizes = self.sample, self._sizes
+        if sample.clusters is None:
+            counts = np.concatenate([sizes - below, below])
+            seen = counts > 0
+            return Guard(Ratio(np.arange(2.0)[seen], np.ones(2)[seen], counts[seen]), 1.0)
+        if sample.by_cluster:
+            return Guard(Ratio.of(below / sizes, np.ones(len(sizes))), 1.0)
+        imagined = imagined_size(sample, float(sizes.max()))
+        return Guard(Ratio.of(below, sizes), imagined, sample.largest_size is not None)
 
 
 _quantile = partial(IntervalMethod, fit=Quantile, statistic="quantile")
 METHODS = (
     _quantile("independent_quantile/1", clustered=False, approximate=False, validated=True),
-    _quantile("clustered_quantile/1", clustered=True, validated=True),
+    _quantile("clustered_quantile/2", clustered=True, validated=True),
 )

@@ -5,33 +5,36 @@ the floor; the lower bound mirrors that.
 """
 
 import math
-from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from clustergate.host.threads import map_threaded
 from clustergate.intervals.guard import imagined_size
-from clustergate.intervals.methods.method import IntervalMethod
+from clustergate.intervals.methods.method import Fit, IntervalMethod
 from clustergate.intervals.methods.quantile import Quantile
 from clustergate.intervals.tails import resample_count, resampled_interval, tail_rank, upper_tail
 from clustergate.model.intervals import Bounds, Interval, Request
 from clustergate.model.samples import Floats, Integers, Values
 from clustergate_kernels.weighted_ranks import weighted_ranks
 
-_WEIGHTS_PER_TASK = 500_000
-_MOST_RESAMPLES_PER_TASK = 320
+_WEIGHTS_PER_TASK = 200_000
+_RESAMPLES_PER_TASK = (32, 512)
 # An exponential weight costs about as much as this many bootstrap draws.
 _WEIGHT_COST = 10
+# `excludes` looks at this many resamples in turn, until luck is this unlikely to explain them.
+_GLANCES = (48, 144, 384, 512, 512)
+_DOUBT = 1e-5
 
 
 class _Window(NamedTuple):
-    """The run's sorted values that a weighted quantile can plausibly reach."""
+    """The floor, the run's sorted values that a weighted quantile can plausibly reach, and +∞."""
 
     values: Floats
     owners: Integers
-    # Per cluster, how many of its calls lie before the window, and how many it has.
+    # Per cluster: how many of its calls lie before the window, and how many it has.
     before: Integers
     calls: Integers
     # The size of the imagined cluster in this run.
@@ -39,30 +42,44 @@ class _Window(NamedTuple):
 
 
 class QuantileDifference(Quantile):
-    def widening_intervals(self, request: Request) -> Iterator[Interval]:
-        """The same order statistic of ever more resamples, which can only move outwards."""
-        resampler = _Resampler(self.sample)
-        resamples = resample_count(request)
+    @cached_property
+    def _resampler(self) -> "_Resampler":
+        return _Resampler(self.sample)
+
+    def interval(self, request: Request) -> Interval:
+        resampler, resamples = self._resampler, resample_count(request)
         rank = tail_rank(resamples, request.alpha)
-        per_task = min(max(_WEIGHTS_PER_TASK // resampler.units, 1), _MOST_RESAMPLES_PER_TASK)
-        starts = range(0, resamples, per_task)
+        per_task = int(np.clip(_WEIGHTS_PER_TASK // resampler.units, *_RESAMPLES_PER_TASK))
 
         def task(first: int) -> Floats:
             generator = np.random.Generator(np.random.SFC64([request.seed % 2**64, first]))
             return resampler.differences(generator, min(per_task, resamples - first))
 
-        parts: list[Floats] = []
-        while len(parts) < len(starts):
-            goal = max(2 * len(parts), math.ceil(2.5 * rank / per_task))
-            parts += map_threaded(task, starts[len(parts) : goal])
-            lows, highs = np.concatenate(parts, axis=1)
-            yield resampled_interval(
-                upper_tail(-lows, rank),
-                upper_tail(highs, rank),
-                lambda below, above: Bounds(-below + 0.0, above),
-                len(lows),
-                _WEIGHT_COST * resampler.units,
-            )
+        falls, rises = np.concatenate(map_threaded(task, range(0, resamples, per_task)), axis=1)
+        return resampled_interval(
+            upper_tail(falls, rank),
+            upper_tail(rises, rank),
+            lambda below, above: Bounds(-below + 0.0, above),
+            resamples,
+            _WEIGHT_COST * resampler.units,
+        )
+
+    def excludes(self, value: float, request: Request) -> bool:
+        """A few resamples settle it when far more than α of them reach the value, or far fewer."""
+        generator = np.random.Generator(np.random.SFC64(request.seed % 2**64))
+        taken = down = up = 0
+        for count in _GLANCES:
+            if count * self._resampler.units > 10 * _WEIGHTS_PER_TASK:
+                break
+            falls, rises = self._resampler.differences(generator, count)
+            down += int((falls >= -value).sum())
+            up += int((rises >= value).sum())
+            taken += count
+            # Chernoff's bound on so high or so low a count, had the value lain on the bound.
+            seen, expected = min(down, up), taken * request.alpha
+            if seen * math.log(max(seen, 1) / expected) - seen + expected > -math.log(_DOUBT):
+                return seen < expected
+        return Fit.excludes(self, value, request)
 
 
 class _Resampler:
@@ -71,24 +88,30 @@ class _Resampler:
 
     def __init__(self, sample: Values) -> None:
         if sample.clusters is None and (baseline := sample.baseline) is not None:
-            clusters = np.empty(len(baseline), np.int64)
-            clusters[np.lexsort((baseline, sample.values))] = np.arange(len(baseline))
-            sample = replace(sample, clusters=clusters)
+            # Number the cases by their scores, so that row order cannot change a bit.
+            own_rank, other_rank = (np.unique_inverse(run)[1] for run in (sample.values, baseline))
+            order = np.argsort(own_rank * len(baseline) + other_rank)
+            sample = replace(
+                sample,
+                values=sample.values[order],
+                baseline=baseline[order],
+                clusters=np.arange(len(order)),
+            )
         own, other = windows = [_window(*run, sample) for run in sample.runs]
 
-        active = np.zeros(len(own.calls), bool)
-        active[own.owners] = active[other.owners] = True
-        quiet = np.flatnonzero(~active)
-        sizes = own.calls[quiet] * (other.calls.max() + 1) + other.calls[quiet]
-        profile = [np.unique_inverse(sizes)[1], own.before[quiet], other.before[quiet]]
-        keys = np.ravel_multi_index(profile, [counts.max(initial=0) + 1 for counts in profile])
-        _, first, members = np.unique(keys, return_index=True, return_counts=True)
-        units = np.concatenate([np.flatnonzero(active), quiet[first]])
+        sizes = own.calls + other.calls
+        longest = np.flatnonzero(sizes == sizes.max())
+        doubted = len(longest) == 1 and sample.largest_size is None and not sample.by_cluster
+        active = np.zeros(len(sizes), bool)
+        active[own.owners] = active[other.owners] = active[longest[0]] = True
+        merged, self._members = _alike(np.flatnonzero(~active), own, other)
+        units = np.concatenate([np.flatnonzero(active), merged])
         unit_of = np.cumsum(active) - 1
 
         self.units = len(units)
         self._sample = sample
-        self._members = members.astype(np.float64)
+        # As in `Guard`, a cluster that alone is the longest counts against a bound, never for it.
+        self._doubted = unit_of[longest[0]] if doubted else None
         self._windows = [
             each._replace(
                 owners=unit_of[each.owners], before=each.before[units], calls=each.calls[units]
@@ -97,59 +120,77 @@ class _Resampler:
         ]
 
     def differences(self, generator: np.random.Generator, count: int) -> Floats:
-        """(2, count): the differences that make the lower bound, and those that make the upper."""
-        weights = generator.standard_exponential((count, self.units))
-        merged = len(self._members)
-        weights[:, self.units - merged :] = generator.standard_gamma(self._members, (count, merged))
+        """(2, count): the falls that make the lower bound, and the rises that make the upper."""
+        weights = generator.standard_exponential((self.units, count))
+        if merged := len(self._members):
+            weights[-merged:] = generator.standard_gamma(self._members[:, None], (merged, count))
         unseen = generator.standard_exponential(count)
-        (candidate_low, candidate_high), (baseline_low, baseline_high) = (
-            _quantiles(window, weights, unseen, self._sample) for window in self._windows
-        )
+        differences = self._differences(weights, unseen)
+        if self._doubted is not None:
+            weights[self._doubted] = 0.0
+            differences = np.maximum(differences, self._differences(weights, unseen))
+        return differences
+
+    def _differences(self, weights: Floats, unseen: Floats) -> Floats:
+        own, other = (_quantiles(each, weights, unseen, self._sample) for each in self._windows)
         # ∞ − ∞ arises only from missing scores and time-outs, and counts against the bound.
         with np.errstate(invalid="ignore"):
-            lows, highs = candidate_low - baseline_high, candidate_high - baseline_low
-        return np.stack([np.fmax(lows, -np.inf), np.fmin(highs, np.inf)])
+            return np.fmin((other[1] - own[0], own[1] - other[0]), np.inf)
+
+
+def _alike(quiet: Integers, own: _Window, other: _Window) -> tuple[Integers, Floats]:
+    """One of each set of clusters with the same counts in both runs, and how many it stands for."""
+    if not len(quiet):
+        return quiet, np.empty(0)
+    sizes = own.calls[quiet] * (other.calls.max() + 1) + other.calls[quiet]
+    profile = [np.unique(sizes).searchsorted(sizes), own.before[quiet], other.before[quiet]]
+    keys = np.ravel_multi_index(profile, [counts.max() + 1 for counts in profile])
+    kinds, members = np.unique_counts(keys)
+    examples = np.empty(len(kinds), np.int64)
+    examples[kinds.searchsorted(keys)] = quiet
+    return examples, members.astype(np.float64)
 
 
 def _window(values: Floats, clusters: Integers | None, sample: Values) -> _Window:
     assert clusters is not None
     calls = np.bincount(clusters)
     per_call = 1 / calls if sample.by_cluster else np.ones(len(calls))
-    sizes = calls * per_call
-    declared = sample.largest_size
-    if declared is not None and len(values) != len(sample.values):
-        declared = max(declared * len(values) / len(sample.values), sizes.max())
-    imagined = imagined_size(sizes.max(), sizes.mean(), declared)
-    reach = 5 * math.sqrt((sizes * sizes).sum()) + 15 * imagined
-    centre = sample.quantile * sizes.sum()
+    imagined = imagined_size(sample, 1.0 if sample.by_cluster else float(calls.max()))
 
-    order = np.lexsort((clusters, values))
-    owners = clusters[order]
-    first, last = np.searchsorted(np.cumsum(per_call[owners]), (centre - reach, centre + reach))
-    before = np.bincount(owners[:first], minlength=len(calls))
-    inside = slice(first, last + 1)
-    return _Window(values[order[inside]], owners[inside], before, calls, imagined)
+    order = np.argsort(values)
+    ordered, owners = values[order], clusters[order]
+    if not (rises := ordered[1:] != ordered[:-1]).all():
+        # Ties go in the order of their clusters, so that row order cannot change a bit.
+        levels = np.cumsum(np.append(False, rises)) * len(calls)
+        owners = np.sort(levels + owners) - levels
+    running = np.cumsum(per_call[owners])
+    centre = sample.quantile * running[-1]
+    below = np.bincount(owners[: running.searchsorted(centre)], minlength=len(calls))
+    # A quantile outside the window counts against the bound, so this reach affects only width.
+    reach = (
+        5 * math.sqrt((((below - sample.quantile * calls) * per_call) ** 2).sum()) + 15 * imagined
+    )
+    first, last = running.searchsorted((centre - reach, centre + reach))
+    before, inside = np.bincount(owners[:first], minlength=len(calls)), slice(first, last + 1)
+    reachable = np.concatenate([[sample.floor], ordered[inside], [np.inf]])
+    return _Window(reachable, owners[inside], before, calls, imagined)
 
 
-def _quantiles(
-    window: _Window, weights: Floats, unseen: Floats, sample: Values
-) -> tuple[Floats, Floats]:
-    """The weighted quantile with the imagined cluster at the floor, and with it at +∞."""
-    if sample.by_cluster:
-        weights = weights * (1 / window.calls)
-    imagined = window.imagined * unseen
-    whole, before = (np.einsum("bu,u->b", weights, 1.0 * n) for n in (window.calls, window.before))
-    left = sample.quantile * (whole + imagined) - before
-    targets = np.stack([left - imagined, left], axis=1)
+def _quantiles(window: _Window, weights: Floats, unseen: Floats, sample: Values) -> Floats:
+    """(2, B): the weighted quantile with the imagined cluster at the floor, and with it at +∞."""
+    q, calls = sample.quantile, window.calls
+    scales = 1 / calls if sample.by_cluster else np.ones(len(calls))
+    targets = np.outer((q - 1, q), window.imagined * unseen)
     ranks = np.empty(targets.shape, np.int64)
-    weighted_ranks(weights, window.owners, targets, ranks)
-    low = window.values[np.minimum(ranks[:, 0], len(window.values) - 1)]
-    low[targets[:, 0] <= 0] = sample.floor
-    return low, np.append(window.values, np.inf)[ranks[:, 1]]
+    weighted_ranks(weights, scales, window.owners, q * calls - window.before, targets, ranks)
+    # Outside the window, each takes the nearest value on its own cautious side.
+    np.minimum(ranks[0], len(window.owners) - 1, out=ranks[0])
+    np.maximum(ranks[1], 0, out=ranks[1])
+    return window.values[ranks + 1]
 
 
 METHODS = (
     IntervalMethod(
-        "quantile_difference/1", QuantileDifference, "quantile", paired=True, validated=True
+        "quantile_difference/2", QuantileDifference, "quantile", paired=True, validated=True
     ),
 )
