@@ -8,7 +8,7 @@ from clustergate.api.judging import _analyse
 from clustergate.decide.rules import judge
 from clustergate.intervals.methods import Estimator
 from clustergate.model.intervals import Request
-from clustergate.validation.pools import ClusterPool
+from clustergate.validation.pools import pool_from
 
 RNG = np.random.default_rng(0)
 WORKED = np.repeat([1, 1, 1, 1, 1, 0] * 6, 3)
@@ -66,7 +66,7 @@ def test_suites_of_the_planned_size_settle_the_rule_about_four_times_in_five(nam
     assert advice.total_clusters == advice.clusters + advice.more_clusters
 
     pool, rng = (
-        ClusterPool(
+        pool_from(
             _analyse(run, baseline, CheckedRequest.of(rules, {}, baseline is not None)).asked[0][1]
         ),
         np.random.default_rng(1),

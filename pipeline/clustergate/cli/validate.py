@@ -28,8 +28,11 @@ def validate(
     ] = None,
     out: Annotated[str | None, Option(metavar="F.csv", help="Write a row for each cell.")] = None,
     plot: Annotated[str | None, Option(metavar="F.svg", help="Plot each cell's error.")] = None,
+    resume: Annotated[
+        bool, Option("--resume", help="Keep the cells in --out, and run only those that it lacks.")
+    ] = False,
 ) -> int:
-    """Measure how often each interval method misses a known truth.
+    """Measure how often each method misses a known truth.
 
     Exits 1 if a method errs above 3.5% in any cell, or a control does not.
 
@@ -42,18 +45,23 @@ def validate(
             check_report_path(path, [ending], inputs=())
             if not Path(path).parent.is_dir():
                 raise InputError(f"cannot write {path}: its folder does not exist.")
-    from clustergate.validation import grid, public, running, summary
+    if resume and not out:
+        raise InputError("--resume needs --out, the file that holds the cells so far.")
+    from clustergate.validation import grid, running, summary
 
-    populations = grid.simulated_populations() if full or only else grid.quick_populations()
-    if public_data:
-        populations = public.public_populations() + populations
+    everything = running.every_population()
+    populations = [p for p in everything if public_data and p.sizes == "real"]
+    populations += (
+        [p for p in everything if p.sizes != "real"] if full or only else grid.quick_populations()
+    )
     populations = [population for population in populations if only in population.title]
     if not populations:
         raise InputError(f"--only: no population's name holds {quoted(only)}.")
-    with output.progress("Cells") as advance:
-        cells = running.run_grid(populations, suites, public_data, advance)
-    if out:
-        write_report(out, lambda _: cells.write_csv())
+    earlier = running.earlier_cells(Path(out)) if resume and out and Path(out).exists() else None
+    with output.progress("Populations") as advance:
+        for cells in running.run_grid(populations, suites, public_data, earlier, advance):
+            if out and len(cells):
+                write_report(out, lambda _, so_far=cells: so_far.write_csv())  # type: ignore[misc]
     if plot:
         write_report(plot, lambda _: summary.plot_errors(cells))
     methods = summary.summarize_methods(cells)

@@ -1,15 +1,11 @@
 """The populations of the grid. Each makes a cell at each number of clusters."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from dataclasses import replace
+from typing import Any
 
 from clustergate.validation import outcomes as o
-
-CLUSTER_COUNTS = (10, 20, 36, 100, 400)
-# `beyond` cells break a recorded assumption: their rates are published, and decide nothing.
-Role = Literal["assumed", "beyond", "control"]
-Control = Literal["t_interval", "bootstrap_alone"]
+from clustergate.validation.populations import Population
 
 _RATE = {"type": "rate"}
 _JUDGED = {"type": "mean", "range": (1, 10)}
@@ -18,31 +14,28 @@ _OPEN = {"type": "mean"}
 _MEDIAN = {"type": "quantile", "quantile": 0.5}
 _P95 = {"type": "quantile", "quantile": 0.95}
 _AUC = {"type": "roc_auc", "label": "label"}
+_RATIO = {"type": "ratio", "numerator": "score", "denominator": "per"}
 _UNEVEN = ("uniform", "log-normal 0.9", "log-normal 1.4")
 _EVERY_SIZE = ("independent", "equal", *_UNEVEN)
 _NOTHING = o.rare(0.0)
-
-
-@dataclass(frozen=True, kw_only=True)
-class Population:
-    name: str
-    sizes: str
-    # The keys of a metric declaration.
-    metric: Mapping[str, Any]
-    # None for a population read from public results.
-    outcome: o.Outcome | None = field(default=None, compare=False)
-    weighting: Literal["case", "cluster"] = "case"
-    # What the policy declares, with the population's true value.
-    declares: Literal["", "max_group_size", "max_group_change", "range"] = ""
-    role: Role = "assumed"
-    control: Control | None = None
-    cluster_counts: tuple[int, ...] = CLUSTER_COUNTS
-
-    @property
-    def title(self) -> str:
-        weighted = "weighting: cluster" if self.weighting == "cluster" else ""
-        parts = (self.name, self.sizes, weighted, self.declares, self.control)
-        return "; ".join(filter(None, parts))
+# For each method, a population in which it errs about as often as it ever does.
+_TYPICAL = (
+    "rate 0.8; independent",
+    "unrelated runs, correlation 1; independent",
+    "rate 0.8, correlation 1; uniform",
+    "unrelated runs, correlation 1; uniform",
+    "signed rewards; uniform",
+    "latency σ 1.0, 3% fivefold, paired; uniform",
+    "f1, 50% positive; equal",
+    "precision, 50% positive, paired; equal",
+    "ratio, cost per success at 0.6; equal",
+    "ratio, cost per success at 0.6 against 0.5; equal",
+    "p50 latency; independent",
+    "p50 latency; uniform",
+    "p50 latency, paired; uniform",
+    "AUC 0.75; uniform",
+    "AUC 0.75, paired; uniform",
+)
 
 
 def _across(
@@ -126,10 +119,12 @@ def _aucs() -> Iterator[Population]:
         yield from _across(f"AUC 0.92, 2% positive{suffix}", _AUC, scarce, _EVERY_SIZE[:1])
         long = o.classified(0.5, 3.0, o.longest(0.05), paired)
         yield from _across(f"AUC 0.98, longest 5% backwards{suffix}", _AUC, long, _UNEVEN[::2])
+        wrong = o.confidently_wrong(0.3, o.rare(0.03), paired)
+        yield from _across(f"AUC, 3% confidently wrong{suffix}", _AUC, wrong, _EVERY_SIZE[:3])
 
 
-def _beyond_assumptions() -> Iterator[Population]:
-    """Each once as it is, and once with the declaration that must cure it."""
+def _long_tails() -> Iterator[Population]:
+    """Each as it is, and with the declaration that extends the claim to the whole population."""
     event, odd = o.longest(0.02), ("Pareto", "two-mode")
     for population in (
         *_across("longest 2% fail", _RATE, o.failing(event), odd),
@@ -140,18 +135,62 @@ def _beyond_assumptions() -> Iterator[Population]:
         ),
         *_across("AUC, longest 2% backwards", _AUC, o.classified(0.5, 3.0, event), odd[1:]),
     ):
-        yield replace(population, role="beyond")
+        yield population
         yield replace(population, declares="max_group_size")
     for paired, suffix in ((False, ""), (True, ", paired")):
         tenfold = o.latency(0.3, o.rare(0.03), 10, paired)
         for population in _across(f"latency, 3% tenfold{suffix}", _OPEN, tenfold, _EVERY_SIZE[:2]):
-            yield replace(population, role="beyond")
+            yield population
             yield replace(population, declares="range")
 
 
+def _ratios() -> Iterator[Population]:
+    some, sizes = o.rare(0.03), ("independent", "equal", "log-normal 0.9")
+    for paired, suffix in ((False, ""), (True, ", paired")):
+        for kind in ("precision", "recall", "f1"):
+            metric = {"type": kind, "label": "label"}
+            for name, outcome, where in (
+                ("50% positive", o.predicted(0.5, 1.5, _NOTHING, paired), sizes),
+                ("5% positive", o.predicted(0.05, 3.0, _NOTHING, paired), sizes),
+                ("3% backwards", o.predicted(0.15, 4.0, some, paired), sizes[:2]),
+                ("longest 5% backwards", o.predicted(0.3, 4.0, o.longest(0.05), paired), sizes[2:]),
+            ):
+                yield from _across(f"{kind}, {name}{suffix}", metric, outcome, where)
+        for name, event in (("", _NOTHING), (", 3% garbled", some)):
+            errors = o.word_errors(event, paired)
+            yield from _across(f"ratio, word errors{name}{suffix}", _RATIO, errors, sizes)
+        rates = o.rerun(0.8, 0.3, -0.05) if paired else o.beta_binomial(0.8, 0.3)
+        rate, mean = ({**metric, "weight": "weight"} for metric in (_RATE, _OPEN))
+        for name, metric, outcome in (
+            ("rate", rate, o.weighted(rates, 1.0)),
+            ("rate, heaviest 1% fail", rate, o.weighted(rates, 1.5, worst=True)),
+            ("latency", mean, o.weighted(o.latency(1.0, _NOTHING, paired=paired), 1.0)),
+            ("rewards", mean, o.weighted(o.rewards(paired), 0.5)),
+        ):
+            yield from _across(f"weight, {name}{suffix}", metric, outcome, sizes[::2])
+    for chances in ((0.6,), (0.05,), (0.6, 0.5), (0.03, 0.6), (0.3, 0.05)):
+        name = f"ratio, cost per success at {' against '.join(map(str, chances))}"
+        yield from _across(name, _RATIO, o.cost_per_success(*chances), sizes)
+
+
+def _per_cluster() -> Iterator[Population]:
+    some, sizes = o.rare(0.03), ("uniform", "log-normal 0.9")
+    for how, metric, alone, paired in (
+        ("all", _RATE, o.failing(some), o.regressing(some, flips=0.02)),
+        ("any", _RATE, o.beta_binomial(0.3, 0.3), o.rerun(0.3, 0.3, -0.05)),
+        ("mean", _JUDGED, o.judged(some), o.judged(some, paired=True)),
+        ("sum", _OPEN, o.latency(0.3, _NOTHING), o.latency(0.3, some, 2, paired=True)),
+    ):
+        yield from _across(f"per_cluster {how}", {**metric, "per_cluster": how}, alone, sizes)
+        yield from _across(
+            f"per_cluster {how}, paired", {**metric, "per_cluster": how}, paired, sizes
+        )
+
+
 def simulated_populations() -> list[Population]:
-    assumed = [*_rates(), *_replicates_and_means(), *_open_means(), *_quantiles(), *_aucs()]
-    by_title = {population.title: population for population in assumed}
+    plain = [*_rates(), *_replicates_and_means(), *_open_means(), *_quantiles(), *_aucs()]
+    plain += [*_long_tails(), *_ratios(), *_per_cluster()]
+    by_title = {population.title: population for population in plain}
     alike = [
         replace(by_title[f"{name}; log-normal 1.4"], weighting="cluster")
         for name in (
@@ -165,34 +204,40 @@ def simulated_populations() -> list[Population]:
         for name in ("ranking scores, paired", "latency σ 0.3, 3% fivefold, paired")
         for sizes in ("independent", "equal", "log-normal 0.9")
     ]
+    declared = [
+        replace(by_title[f"{name}{suffix}; log-normal 0.9"], declares="max_group_size")
+        for name in ("f1, longest 5% backwards", "ratio, word errors, 3% garbled")
+        for suffix in ("", ", paired")
+    ]
+    typical = [by_title[title] for title in _TYPICAL]
+    levels = [
+        replace(population, confidence=confidence, cluster_counts=(20, 100, 400))
+        for population in typical
+        for confidence in (0.9, 0.99)
+    ]
+    missing = [
+        replace(
+            population,
+            name=f"{population.name}, 10% missing",
+            outcome=o.losing(population.outcome, 0.1),
+            cluster_counts=(20, 100, 400),
+        )
+        for population in typical
+        if population.outcome and population.sizes != "independent"
+    ]
     controls = [
         replace(by_title[title], role="control", control=control, cluster_counts=(20, 36, 100))
         for title in ("rate 0.5, correlation 0.3; equal", "3.0% fail; equal", "3.0% regress; equal")
         for control in ("t_interval", "bootstrap_alone")
     ]
-    return [*assumed, *alike, *limited, *_beyond_assumptions(), *controls]
+    return [*plain, *alike, *limited, *declared, *levels, *missing, *controls]
 
 
 def quick_populations() -> list[Population]:
-    """One cell for each method and control, seeded exactly as in the full grid."""
-    chosen = {
-        "rate 0.8; independent": 36,
-        "3.0% regress; independent": 100,
-        "3.0% fail; equal": 36,
-        "longest 1% fail; log-normal 0.9": 100,
-        "3.0% regress; uniform": 100,
-        "latency σ 1.0; independent": 20,
-        "latency σ 0.3, 3% fivefold, paired; independent": 36,
-        "p50 latency; independent": 20,
-        "p50 latency; uniform": 20,
-        "p50 latency, paired; independent": 20,
-        "AUC 0.75; independent": 36,
-        "AUC 0.75, paired; independent": 36,
-        "3.0% fail; equal; t_interval": 36,
-        "3.0% fail; equal; bootstrap_alone": 36,
-    }
+    """One cell for each interval method and control, seeded exactly as in the full grid."""
+    chosen = [*_TYPICAL, "3.0% fail; equal; t_interval", "3.0% fail; equal; bootstrap_alone"]
     return [
-        replace(population, cluster_counts=(chosen[population.title],))
+        replace(population, cluster_counts=(36,))
         for population in simulated_populations()
         if population.title in chosen
     ]

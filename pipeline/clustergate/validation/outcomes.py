@@ -1,6 +1,6 @@
 """Simulated populations: how long clusters are, and how their cases turn out."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -9,6 +9,8 @@ import numpy as np
 
 from clustergate.model.samples import Floats, Integers
 
+# Marks the cases whose score the candidate's run lacks.
+LOST = "lost"
 _LONGEST = 400
 _REPLICATES = 4
 Generator = np.random.Generator
@@ -19,6 +21,7 @@ SIZES: dict[str, Callable[[Generator, int], Floats | Integers]] = {
     "uniform": lambda rng, count: rng.integers(1, 9, count),
     "log-normal 0.9": lambda rng, count: rng.lognormal(1.4, 0.9, count),
     "log-normal 1.4": lambda rng, count: rng.lognormal(1.1, 1.4, count),
+    "log-normal 0.7": lambda rng, count: rng.lognormal(1.5, 0.7, count),
     "Pareto": lambda rng, count: 2 * (1 + rng.pareto(1.2, count)),
     "two-mode": lambda rng, count: np.where(rng.random(count) < 0.02, 35, 5),
 }
@@ -71,7 +74,8 @@ class Scores(NamedTuple):
 
     own: Floats
     baseline: Floats | None = None
-    labels: Floats | None = None
+    # Other columns: one array for both runs, or one for each.
+    columns: Mapping[str, Floats | list[Floats]] = {}
 
 
 Outcome = Callable[[World], Scores]
@@ -196,6 +200,93 @@ def classified(prevalence: float, separation: float, event: Event, paired: bool 
         labels = world.passes(world.rates(prevalence, 0.3))
         shared, signal = world.normal(0.5, 0.7), separation * (labels - 0.5)
         own = shared + world.normal(0.2, 0.5) + signal * (1 - 2 * event(world))
-        return Scores(own, shared + world.normal(0.2, 0.5) + signal if paired else None, labels)
+        baseline = shared + world.normal(0.2, 0.5) + signal
+        return Scores(own, baseline if paired else None, {"label": labels})
+
+    return outcome
+
+
+def confidently_wrong(prevalence: float, event: Event, paired: bool = False) -> Outcome:
+    """Near-perfect risk scores, but marked positives score lowest of all and negatives highest."""
+    risks = classified(prevalence, 4.0, rare(0.0), paired)
+
+    def outcome(world: World) -> Scores:
+        scores = risks(world)
+        labels = np.asarray(scores.columns["label"])
+        return scores._replace(own=scores.own + event(world) * (50 - 100 * labels))
+
+    return outcome
+
+
+def predicted(prevalence: float, separation: float, event: Event, paired: bool = False) -> Outcome:
+    """Yes or no from risk scores. The baseline says yes less often, so denominators differ."""
+    risks = classified(prevalence, separation, event, paired)
+
+    def outcome(world: World) -> Scores:
+        own, baseline, columns = risks(world)
+        return Scores(
+            np.heaviside(own, 0),
+            None if baseline is None else np.heaviside(baseline - 0.6, 0),
+            columns,
+        )
+
+    return outcome
+
+
+def word_errors(event: Event, paired: bool = False) -> Outcome:
+    """Errors in sentences of uneven length. Marked cases get every word wrong."""
+
+    def outcome(world: World) -> Scores:
+        words, rates = np.ceil(np.exp(2 + world.normal(0.4, 0.6))), world.rates(0.1, 0.1)
+        own, baseline = (world.rng.poisson(words * rates).astype(np.float64) for _ in "ab")
+        own = np.where(event(world), words, own)
+        return Scores(own, baseline if paired else None, {"per": words})
+
+    return outcome
+
+
+def cost_per_success(chance: float, baseline_chance: float | None = None) -> Outcome:
+    """Most clusters may have a cost and no success, and each run has its own successes."""
+
+    def outcome(world: World) -> Scores:
+        own, baseline, _ = latency(0.5, rare(0.0), paired=baseline_chance is not None)(world)
+        chances = [each for each in (chance, baseline_chance) if each]
+        return Scores(own, baseline, {"per": [world.passes(world.rates(c, 0.3)) for c in chances]})
+
+    return outcome
+
+
+def weighted(scores: Outcome, sigma: float, worst: bool = False) -> Outcome:
+    """Log-normal weights. With `worst`, the candidate scores zero on the heaviest 1% of cases."""
+
+    def outcome(world: World) -> Scores:
+        (own, baseline, _), weights = scores(world), np.exp(world.normal(sigma, sigma / 2))
+        kept = weights < np.quantile(weights, 0.99) if worst else 1
+        return Scores(own * kept, baseline, {"weight": weights})
+
+    return outcome
+
+
+def by_category(paired: bool = False) -> Outcome:
+    """Four categories of very unequal size, of which the rarer are the harder."""
+
+    def outcome(world: World) -> Scores:
+        category = world.rng.choice(4, len(world.sizes), p=(0.55, 0.25, 0.12, 0.08))[world.clusters]
+        rates = world.rates(0.9, 0.3) * (1 - 0.15 * category)
+        own = world.passes(rates * (1 - 0.05 * category * paired))
+        return Scores(
+            own, world.passes(rates) if paired else None, {"category": category.astype(np.float64)}
+        )
+
+    return outcome
+
+
+def losing(scores: Outcome, share: float, hardest: bool = False) -> Outcome:
+    """The candidate's scores go missing: at random, or only where it would have failed."""
+
+    def outcome(world: World) -> Scores:
+        whole = scores(world)
+        lost = world.passes(share * (whole.own == 0) if hardest else share)
+        return whole._replace(columns={**whole.columns, LOST: lost})
 
     return outcome

@@ -1,103 +1,219 @@
 """A population as a finite pool of clusters, whose truth is known exactly, to draw suites from."""
 
-import hashlib
+from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import replace
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import polars as pl
 
-from clustergate.analysis.analysis import Analysis
 from clustergate.analysis.measurement import Measurement
-from clustergate.analysis.request import CheckedRequest
-from clustergate.metrics.kind import Pooled, Summed
-from clustergate.model.cases import GROUP, ID, REPLICATE, Run
-from clustergate.model.policy import Policy
-from clustergate.model.samples import Floats, Sample
+from clustergate.intervals.methods import Estimator
+from clustergate.intervals.methods.method import Fit
+from clustergate.intervals.methods.open_mean import OpenMean
+from clustergate.intervals.methods.open_ratio import OpenRatio
+from clustergate.intervals.methods.quantile import quantile_of
+from clustergate.intervals.methods.ratio import RatioOfSums
+from clustergate.metrics.reduced import CaseSet
+from clustergate.metrics.roc_auc import placement_sums
+from clustergate.model.cases import GROUP
+from clustergate.model.intervals import Bounds
+from clustergate.model.samples import Floats, Integers, Sample, Sums, Values
 from clustergate.model.scopes import GLOBAL
 from clustergate.reduce.reduction import Subject
-from clustergate.validation.grid import Population
-from clustergate.validation.outcomes import World
+from clustergate.validation.populations import Population
 from clustergate.validation.public import public_runs
+from clustergate.validation.simulating import (
+    METRIC,
+    analysis_of,
+    frames_of,
+    members,
+    run_of,
+    simulate,
+)
 
 _POOL_CLUSTERS = 30_000
-_METRIC = "score"
 
 
-def seeded(*words: object) -> np.random.Generator:
-    """A cell's seed comes from its name, so that adding cells changes no other."""
-    return np.random.default_rng(list(hashlib.sha256(repr(words).encode()).digest()))
+class ClusterPool(ABC):
+    """Clusters are put in order of length and then of their figures, however they came."""
 
+    # The size of the metric, or of the baseline's, for rules that are stated as a share of it.
+    level: float
 
-class ClusterPool:
-    """The observed clusters of a measurement."""
+    def __init__(self, whole: Sample, *figures: Floats | Integers) -> None:
+        self.whole = whole
+        lengths = np.ones(len(figures[0])) if whole.cases is None else whole.cases
+        self._order = np.lexsort((*figures, lengths))
+        self._lengths = lengths[self._order]
+        self._truth_up_to: Callable[[int], float] = cache(
+            lambda count: Estimator(self.take(self._order[:count])).estimate
+        )
 
-    def __init__(self, measurement: Measurement, max_change: float | None = None) -> None:
-        assert measurement.estimate is not None
-        self.truth, self._metric = measurement.estimate, measurement.metric
-        selection, self._max_change = measurement.selection, max_change
-        self.whole = selection.sample(None, max_change)
-        self.replicated = selection.readings[0].replicates > 1
-        self._sums = selection.sums() if isinstance(self._metric.kind, Summed) else None
-        cases = selection.cases.only(selection.cases.observed)
-        clusters = cases.positions if cases.clusters is None else cases.clusters
-        self._cases = cases.take(np.argsort(clusters, kind="stable"))
-        _, self._sizes = np.unique(clusters, return_counts=True)
-        self._ends = np.cumsum(self._sizes)
+    @cached_property
+    def truth(self) -> float:
+        """The whole population's value."""
+        return self._truth_up_to(len(self._order))
+
+    @abstractmethod
+    def take(self, clusters: Integers) -> Sample: ...
 
     def draw(self, rng: np.random.Generator, count: int) -> Sample:
         """A suite of `count` clusters, drawn with replacement."""
-        kind, drawn = self._metric.kind, rng.integers(len(self._sizes), size=count)
-        if isinstance(kind, Summed) and self._sums:
-            return kind.sample(self._metric, self._sums.take(drawn), self._max_change)
-        assert isinstance(kind, Pooled)
-        sizes = self._sizes[drawn]
-        ends = np.cumsum(sizes)
-        cases = self._cases.take(np.arange(ends[-1]) + np.repeat(self._ends[drawn] - ends, sizes))
-        clusters = None if cases.clusters is None else np.repeat(np.arange(count), sizes)
-        return kind.sample(
-            self._metric, replace(cases, clusters=clusters, positions=np.arange(ends[-1]))
+        return self.take(self._order[rng.integers(len(self._order), size=count)])
+
+    def claimed(self, fit: Fit) -> float:
+        """The true value of what a suite's interval says that it is for."""
+        return self._truth_up_to(self._covered(fit))
+
+    def _covered(self, fit: Fit) -> int:
+        """How many of the pool's clusters are no longer than the suite's claim allows."""
+        return int(self._lengths.searchsorted(fit.sample.covered_size or 1, "right"))
+
+
+class _SumsPool(ClusterPool):
+    """Clusters that reduce alike in any suite, so that the pool's sums serve."""
+
+    whole: Sums
+
+    def __init__(self, whole: Sums) -> None:
+        self._arrays = {k: v for k, v in vars(whole).items() if isinstance(v, np.ndarray)}
+        super().__init__(whole, *(self._arrays[name] for name in sorted(self._arrays)))
+        totals = whole.totals if whole.baseline_totals is None else whole.baseline_totals
+        sizes = whole.sizes if whole.baseline_sizes is None else whole.baseline_sizes
+        self.level = float(np.abs(totals).sum() / sizes.sum())
+
+    def take(self, clusters: Integers) -> Sums:
+        taken: dict[str, Any] = {name: each[clusters] for name, each in self._arrays.items()}
+        if self.whole.signed:
+            # A suite with no cluster below zero gets the narrower interval of unsigned scores.
+            own, baseline = taken["totals"], taken.get("baseline_totals")
+            if baseline is not None:
+                own = np.minimum(own if "baseline_sizes" in taken else own + baseline, baseline)
+            taken["signed"] = bool(own.min() < 0)
+        return replace(self.whole, **taken)
+
+    @cached_property
+    def _runs(self) -> list[tuple[Floats, Floats]]:
+        pool = self.take(self._order)
+        if pool.baseline_totals is None or pool.baseline_sizes is None:
+            return [(pool.totals, pool.sizes)]
+        return [(pool.totals, pool.sizes), (pool.baseline_totals, pool.baseline_sizes)]
+
+    @cached_property
+    def _by_mean(self) -> tuple[Floats, Integers]:
+        means = np.divide(*self._runs[0])
+        return np.sort(means), np.argsort(means, kind="stable")
+
+    def _capped(self, count: int, ends: Bounds) -> float:
+        """The mean of the first `count` clusters, each held to the ends. Few lie beyond them."""
+        (means, places), (totals, sizes) = self._by_mean, self._runs[0]
+        low, high = means.searchsorted(ends)
+        beyond = np.concatenate([places[:low], places[high:]])
+        t, n = totals[beyond[beyond < count]], sizes[beyond[beyond < count]]
+        excess = (t - np.clip(t, ends.lower * n, ends.upper * n)).sum()
+        return self._truth_up_to(count) - (excess and float(excess / sizes[:count].sum()))
+
+    def claimed(self, fit: Fit) -> float:
+        count = self._covered(fit)
+        if isinstance(fit, OpenMean):
+            return self._capped(count, fit.ends)
+        if not isinstance(fit, RatioOfSums) or fit.sample.case_size:
+            return super().claimed(fit)
+        runs = [(totals[:count], sizes[:count]) for totals, sizes in self._runs]
+        kept = 1.0 * np.logical_and.reduce(
+            [sizes <= run.imagined for run, (_, sizes) in zip(fit.runs, runs, strict=True)]
+        )
+        caps = fit.numerator_caps if isinstance(fit, OpenRatio) else [np.inf] * len(runs)
+        own, *baseline = (
+            float(np.clip(totals, -cap, cap) @ kept / (sizes @ kept))
+            for (totals, sizes), cap in zip(runs, caps, strict=True)
+        )
+        return own - sum(baseline)
+
+
+class _Rows:
+    """Columns whose rows belong to clusters, to be taken a cluster at a time."""
+
+    def __init__(self, clusters: Integers | None, *columns: Floats) -> None:
+        owners = np.arange(len(columns[0])) if clusters is None else np.unique_inverse(clusters)[1]
+        order, self.sizes = np.lexsort((*columns, owners)), np.bincount(owners)
+        self._starts = np.cumsum(self.sizes) - self.sizes
+        self._columns = [column[order] for column in columns]
+        self.totals = [np.add.reduceat(column, self._starts) for column in self._columns]
+
+    def take(self, clusters: Integers) -> tuple[Integers, list[Floats]]:
+        rows, owners = members(self.sizes, self._starts, clusters)
+        return owners, [column[rows] for column in self._columns]
+
+
+class _ValuesPool(ClusterPool):
+    whole: Values
+
+    def __init__(self, whole: Values) -> None:
+        assert whole.baseline_clusters is None
+        self._rows = _Rows(whole.clusters, *(values for values, _ in whole.runs))
+        super().__init__(whole, *self._rows.totals)
+        self.level = quantile_of(whole.runs[-1][0], whole)
+
+    def take(self, clusters: Integers) -> Values:
+        whole, (owners, runs) = self.whole, self._rows.take(clusters)
+        return replace(
+            whole,
+            values=runs[0],
+            baseline=runs[1] if whole.paired else None,
+            clusters=owners if whole.clustered else None,
+            cases=None if whole.cases is None else whole.cases[clusters],
         )
 
 
-def pool_of(population: Population, public_data: Path | None) -> ClusterPool:
-    """Read, reduced and estimated by the same code as a user's results."""
-    runs = public_runs(population, public_data) if public_data else _simulate(population)
-    metric: dict[str, Any] = {"id": _METRIC, **population.metric}
+class _PlacementsPool(ClusterPool):
+    """A case's placement depends on the rest of its suite, so each suite is ranked afresh."""
+
+    level = 1.0
+
+    def __init__(self, cases: CaseSet) -> None:
+        self._design, labels = cases.design, cases.sides[0].addends["label"]
+        self._rows = _Rows(cases.clusters, labels, *(side.values for side in cases.sides))
+        super().__init__(self.take(np.arange(len(self._rows.sizes))), *self._rows.totals)
+
+    def take(self, clusters: Integers) -> Sums:
+        owners, (labels, *runs) = self._rows.take(clusters)
+        starts = np.flatnonzero(np.diff(owners, prepend=-1))
+        return placement_sums(runs, labels, lambda v: np.add.reduceat(v, starts), self._design)
+
+
+def pool_from(measurement: Measurement, max_change: float | None = None) -> ClusterPool:
+    """The observed clusters of a measurement."""
+    whole = measurement.estimator(None, max_change).sample
+    if isinstance(whole, Values):
+        return _ValuesPool(whole)
+    if whole.statistic == "roc_auc":
+        cases = measurement.selection.cases
+        return _PlacementsPool(cases.only(cases.observed))
+    return _SumsPool(whole)
+
+
+def pool_of(population: Population, public_data: Path | None = None) -> ClusterPool:
+    """Read and reduced by the same code as a user's results."""
+    if population.outcome is None:
+        assert public_data is not None
+        runs = public_runs(population, public_data)
+    else:
+        world, scores = simulate(population, _POOL_CLUSTERS)
+        clusters = None if population.sizes == "independent" else world.clusters
+        runs = [run_of(frame, clusters) for frame in frames_of(scores)]
+    metric: dict[str, Any] = {"id": METRIC, **population.metric}
     settings: dict[str, Any] = {"weighting": population.weighting}
     if population.declares == "range":
-        metric["range"] = (0, max(float(run.cases[_METRIC].to_numpy().max()) for run in runs))
+        metric["range"] = (0, max(float(run.cases[METRIC].to_numpy().max()) for run in runs))
     if population.declares == "max_group_size":
         settings["max_group_size"] = runs[0].cases[GROUP].unique_counts().max()
-    review = {"id": "any", "metric": _METRIC, "requires_manual_review": True}
-    policy = Policy.model_validate({"metrics": [metric], "rules": [review], **settings})
-    analysis = Analysis(
-        [replace(run, identity=None) for run in runs],
-        CheckedRequest(policy, compares=len(runs) > 1),
-    )
+    review = {"id": "any", "metric": METRIC, "requires_manual_review": True}
+    analysis = analysis_of(runs, {"metrics": [metric], "rules": [review], **settings})
     subject: Subject = "difference" if analysis.paired else "own"
-    measurement = analysis.measurement(analysis.metric(_METRIC), GLOBAL, subject)
+    measurement = analysis.measurement(analysis.metric(METRIC), GLOBAL, subject)
     limited = population.declares == "max_group_change"
-    return ClusterPool(measurement, measurement.largest_change if limited else None)
-
-
-def _simulate(population: Population) -> list[Run]:
-    assert population.outcome is not None
-    world = World.of(seeded(population.name, population.sizes), population.sizes, _POOL_CLUSTERS)
-    own, baseline, labels = population.outcome(world)
-    cases = pl.DataFrame({ID: np.arange(len(own)), GROUP: world.clusters}).cast(pl.String)
-    if population.sizes == "independent":
-        cases = cases.drop(GROUP)
-    if labels is not None:
-        cases = cases.with_columns(label=labels)
-    return [_run(cases, scores) for scores in (own, baseline) if scores is not None]
-
-
-def _run(cases: pl.DataFrame, scores: Floats) -> Run:
-    if scores.ndim > 1:
-        cases = pl.concat(
-            cases.with_columns(pl.lit(str(index)).alias(REPLICATE))
-            for index in range(scores.shape[1])
-        )
-    return Run(cases=cases.with_columns(pl.Series(_METRIC, scores.T.ravel())), origin="simulation")
+    return pool_from(measurement, measurement.largest_change if limited else None)

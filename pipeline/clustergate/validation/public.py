@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from clustergate.analysis.sources import load_run
 from clustergate.model.cases import Run
 from clustergate.model.options import Keywords, Options
-from clustergate.validation.grid import Population
+from clustergate.validation.populations import Population
 
 
 class _Results(NamedTuple):

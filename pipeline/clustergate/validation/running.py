@@ -1,6 +1,6 @@
 """Runs cells on every core."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
@@ -8,26 +8,82 @@ import polars as pl
 
 from clustergate.host.processes import local_workers
 from clustergate.host.threads import core_count, first_done
-from clustergate.validation.cells import run_cells
-from clustergate.validation.grid import Population
+from clustergate.intervals.methods import METHODS
+from clustergate.intervals.shuffling import SHUFFLING
+from clustergate.model.errors import InputError
+from clustergate.validation.cells import interval_cells
+from clustergate.validation.decisions import (
+    DecisionPopulation,
+    decision_cells,
+    decision_populations,
+)
+from clustergate.validation.grid import simulated_populations
+from clustergate.validation.nights import NightPopulation, night_cells, night_populations
+from clustergate.validation.populations import CellResult, Population
+from clustergate.validation.public import public_populations
+
+_SCHEMA = pl.Schema(
+    dict.fromkeys(("method", "role", "population", "structure"), pl.String)
+    | {"clusters": pl.Int64, "confidence": pl.Float64}
+    | dict.fromkeys(("suites", "lower_misses", "upper_misses"), pl.Int64)
+    | dict.fromkeys(("decided", "median_width", "relative_width"), pl.Float64)
+    | dict.fromkeys(("outside_share", "outside_by"), pl.Float64)
+)
+
+
+def every_population() -> list[Population]:
+    """The whole grid, in the order of its rows."""
+    return [
+        *public_populations(),
+        *simulated_populations(),
+        *decision_populations(),
+        *night_populations(),
+    ]
+
+
+def earlier_cells(path: Path) -> pl.DataFrame:
+    """The rows of a results file, less those of methods whose version has since been raised."""
+    try:
+        cells = pl.read_csv(path.read_bytes(), schema_overrides=_SCHEMA).select(_SCHEMA.names())
+    except (OSError, pl.exceptions.PolarsError):
+        raise InputError(
+            f"--resume: {path} holds no cells of this version. Name another file."
+        ) from None
+    current = [method.id for method in (*METHODS, SHUFFLING)]
+    return cells.filter(pl.col("method").is_in(current) | ~pl.col("method").str.contains("/"))
 
 
 def run_grid(
     populations: Sequence[Population],
     suites: int,
     public_data: Path | None,
+    earlier: pl.DataFrame | None,
     advance: Callable[[int, int], None],
-) -> pl.DataFrame:
-    """One row for each cell, in the order of `populations`."""
-    done, total = 0, sum(len(population.cluster_counts) for population in populations)
+) -> Iterator[pl.DataFrame]:
+    """All rows so far, again whenever a population ends. Those that `earlier` holds do not run."""
+    cells = pl.DataFrame(schema=_SCHEMA) if earlier is None else earlier
+    places = {population.title: place for place, population in enumerate(every_population())}
+    held = set(cells.select("population", "clusters").rows())
+    lacking = [p for p in populations if any((p.title, n) not in held for n in p.cluster_counts)]
+    yield cells
+    if not lacking:
+        return
     with local_workers(core_count()) as workers:
-        tasks = [workers.submit(run_cells, each, suites, public_data) for each in populations]
-        waiting = set(tasks)
+        waiting = {workers.submit(_run_cells, each, suites, public_data) for each in lacking}
         while waiting:
             finished = first_done(waiting)
             waiting -= finished
-            done += sum(len(task.result()) for task in finished)
-            advance(done, total)
-    cells = [asdict(cell) for task in tasks for cell in task.result()]
-    widths = {"median_width": pl.Float64, "relative_width": pl.Float64}
-    return pl.DataFrame(cells, schema_overrides=widths)
+            rows = [asdict(cell) for task in finished for cell in task.result()]
+            cells = pl.concat([cells, pl.DataFrame(rows, _SCHEMA)])
+            place = pl.col("population").replace_strict(places, default=None)
+            cells = cells.unique(["population", "clusters"], keep="last").sort(place, "clusters")
+            advance(len(lacking) - len(waiting), len(lacking))
+            yield cells
+
+
+def _run_cells(population: Population, suites: int, public_data: Path | None) -> list[CellResult]:
+    if isinstance(population, DecisionPopulation):
+        return list(decision_cells(population, suites))
+    if isinstance(population, NightPopulation):
+        return list(night_cells(population, suites))
+    return interval_cells(population, suites, public_data)

@@ -5,65 +5,80 @@ import io
 import polars as pl
 
 from clustergate.model.formatting import counted
+from clustergate.model.intervals import DEFAULT_CONFIDENCE
 
-MOST_ERROR = 0.035
+_NOMINAL, _MOST_ERROR = 0.025, 0.035
 _FULL_SUITES = 4_000
 # So that a useless interval cannot pass: where the t interval is right, ours is nearly as narrow.
 _WIDEST_WHERE_EASY = 1.1
 _EASY = pl.col("population").str.contains(r"^rate 0\.5[^;]*; equal$") & (pl.col("clusters") == 400)
 _ERROR = pl.max_horizontal("lower_misses", "upper_misses") / pl.col("suites")
+_ALPHA = (1 - pl.col("confidence")) / 2
+_AT_95 = pl.col("confidence") == DEFAULT_CONFIDENCE
+# Every confidence level gets the same allowance for chance, counted in standard deviations.
+_LIMIT = (
+    _ALPHA + (_MOST_ERROR - _NOMINAL) * (_ALPHA * (1 - _ALPHA) / (_NOMINAL * (1 - _NOMINAL))).sqrt()
+)
 
 
 def summarize_methods(cells: pl.DataFrame) -> pl.DataFrame:
-    """Each method's worst cell and median width. A control is `as_expected` when it fails."""
-    error, control = pl.col("error"), (pl.col("role") == "control").first()
-    passes = (error.max() <= MOST_ERROR) & ~(
-        _EASY & (pl.col("relative_width") > _WIDEST_WHERE_EASY)
-    ).any()
+    """Each method's worst cell and its medians, at 95%. A control is `as_expected` if it fails."""
+    needless = _EASY & (pl.col("relative_width") > _WIDEST_WHERE_EASY)
+    passes = (_ERROR <= _LIMIT).all() & ~needless.any()
+    # Where only other levels were run, the worst of those is shown.
+    worst = (_ERROR + _AT_95).arg_max()
     # A missing width is infinite, unless it is only the reference that is zero.
     width = pl.when(pl.col("median_width").is_null()).then(float("inf")).otherwise("relative_width")
+    medians = {
+        f"{name}_at_{count}": figure.filter(_AT_95 & (pl.col("clusters") == count))
+        .median()
+        .replace(float("inf"), None)
+        for name, figure in (("width", width), ("decided", pl.col("decided")))
+        for count in (20, 100, 400)
+    }
     return (
-        cells.filter(pl.col("role") != "beyond")
-        .with_columns(error=_ERROR)
+        cells.filter(pl.col("role") != "power")
         .group_by("method", maintain_order=True)
         .agg(
             cells=pl.len(),
-            worst_error=error.max(),
-            worst_population=pl.col("population").get(error.arg_max()),
-            worst_clusters=pl.col("clusters").get(error.arg_max()),
-            **{
-                f"width_at_{count}": width.filter(pl.col("clusters") == count)
-                .median()
-                .replace(float("inf"), None)
-                for count in (20, 100, 400)
-            },
+            worst_error=_ERROR.get(worst),
+            worst_population=pl.col("population").get(worst),
+            worst_clusters=pl.col("clusters").get(worst),
+            **medians,
             passes=passes,
-            as_expected=passes != control,
+            as_expected=passes != (pl.col("role") == "control").first(),
         )
     )
 
 
 def plot_errors(cells: pl.DataFrame) -> bytes:
-    """An SVG of every cell's worse side, by method."""
+    """An SVG of every cell's worse side, by method, at 95% confidence."""
     import numpy as np
     from matplotlib import rc_context
     from matplotlib.figure import Figure
 
-    cells = cells.with_columns(error=100 * _ERROR)
+    cells = cells.filter(_AT_95, pl.col("role") != "power")
     methods = cells["method"].unique(maintain_order=True).to_list()
     rows = cells["method"].replace_strict({m: i for i, m in enumerate(methods)}).to_numpy()
     heights = rows + np.random.default_rng(0).uniform(-0.3, 0.3, len(rows))
     figure = Figure(figsize=(8, 1.4 + 0.36 * len(methods)), layout="constrained")
     axes = figure.subplots()
-    for role, label, marker, colour in (
-        ("assumed", "within the assumptions", ".", "#1f6fb2"),
-        ("beyond", "beyond them, nothing declared", "+", "#b8860b"),
-        ("control", "control", "x", "#b22222"),
+    errors, control = cells.select(100 * _ERROR).to_series().to_numpy(), cells["role"] == "control"
+    for shown, across, label, marker, colour in (
+        (
+            ~control & (cells["outside_share"] > _MOST_ERROR),
+            100 * cells["outside_share"],
+            "whole population, where over the limit",
+            "+",
+            "#b8860b",
+        ),
+        (~control, errors, "what the decision claims", ".", "#1f6fb2"),
+        (control, errors, "control", "x", "#b22222"),
     ):
-        shown = (cells["role"] == role).to_numpy()
-        errors = cells["error"].to_numpy()[shown]
-        axes.plot(errors, heights[shown], marker, color=colour, markersize=4, label=label)
-    axes.axvline(100 * MOST_ERROR, color="black", linewidth=1, label=f"limit, {MOST_ERROR:.1%}")
+        kept = shown.fill_null(False).to_numpy()
+        points = np.asarray(across)[kept], heights[kept]
+        axes.plot(*points, marker, color=colour, markersize=4, label=label)
+    axes.axvline(100 * _MOST_ERROR, color="black", linewidth=1, label=f"limit, {_MOST_ERROR:.1%}")
     axes.set_xscale("symlog", linthresh=4, linscale=2)
     ticks = (0, 1, 2, 2.5, 3.5, 10, 20, 50)
     axes.set_xticks(ticks, [f"{tick}%" for tick in ticks])
@@ -78,7 +93,8 @@ def plot_errors(cells: pl.DataFrame) -> bytes:
 
 
 def describe(cells: pl.DataFrame, methods: pl.DataFrame) -> str:
-    lines = [f"{counted(len(cells), 'cell')} of {cells['suites'][0]:,} suites", ""]
+    suites = cells.select(pl.max("suites")).item()
+    lines = [f"{counted(len(cells), 'cell')} of {suites:,} suites", ""]
     for row in methods.iter_rows(named=True):
         verdict = "passes" if row["passes"] else "fails"
         if row["passes"] != row["as_expected"]:
@@ -88,10 +104,11 @@ def describe(cells: pl.DataFrame, methods: pl.DataFrame) -> str:
             f"{counted(row['cells'], 'cell')}",
             f"  {row['worst_population']}; {row['worst_clusters']} clusters",
         ]
-    beyond = cells.filter(role="beyond")
-    if len(beyond):
-        worst = beyond.select(_ERROR.max()).item()
-        lines += ["", f"Beyond the assumptions: at worst {worst:.2%} in {len(beyond)} cells"]
-    if cells["suites"][0] < _FULL_SUITES:
+    if outside := cells.filter(_AT_95, role="method").select(pl.max("outside_share")).item():
+        lines += [
+            "",
+            f"Against the whole population, beyond what is claimed: at worst {outside:.1%}",
+        ]
+    if suites < _FULL_SUITES:
         lines += ["", f"With fewer than {_FULL_SUITES:,} suites a cell can fail by chance."]
     return "\n".join(lines)
