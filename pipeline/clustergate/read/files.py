@@ -66,8 +66,8 @@ def ending(path: Path) -> str:
 
 def unknown_format(path: Path) -> InputError:
     return InputError(
-        f"{path}: unknown format. Give a table as JSONL, JSON, CSV, Parquet, Arrow or Excel, or "
-        "the output of Inspect AI, lm-evaluation-harness or promptfoo."
+        f"{path}: unknown format. Give a table as JSONL, JSON, CSV, Parquet, Arrow or Excel, a "
+        "JUnit XML report, or the output of Inspect AI, lm-evaluation-harness or promptfoo."
     )
 
 
