@@ -64,6 +64,16 @@ def test_all_formats_agree():
         assert table.filter(**key).height >= 1
 
 
+def test_a_comparisons_table_holds_each_runs_own_figure():
+    paths = BOT / "candidate.jsonl", BOT / "baseline.jsonl"
+    row = (
+        cg.compare(*paths).to_polars().row(by_predicate=pl.col("metric") == "resolved", named=True)
+    )
+    for side, path in zip(("candidate", "baseline"), paths, strict=True):
+        assert row[f"{side}_estimate"] == pytest.approx(pl.read_ndjson(path)["resolved"].mean())
+        assert row[f"{side}_lower"] < row[f"{side}_estimate"] < row[f"{side}_upper"]
+
+
 def test_a_summary_is_a_row_for_each_metric_and_no_verdict():
     found = cg.summarize(EXAMPLE / "results.jsonl")
     row = found.to_polars().row(by_predicate=pl.col("metric") == "exact_label", named=True)

@@ -153,8 +153,8 @@ def test_failures_list_the_most_regressed_clusters_with_their_cases():
     )
     result = cg.compare(own, baseline, failures=True)
     listed = result.evaluation.failures
-    assert [(c.group_id, c.size, len(c.cases)) for c in listed] == [("g1", 3, 3), ("g0", 3, 1)]
-    case = listed[1].cases[0]
+    assert [(c.group_id, c.size, len(c.cases)) for c in listed] == [("g1", 3, 3), ("g0", 3, 3)]
+    case = listed[1].cases[2]
     assert (case.input, case.output, case.baseline_output) == ("ask 2", "new", "old")
     assert result.clusters()["total"].to_list() == [-1, -3, 0, 0]
     assert "ask 2" not in cg.compare(own, baseline).to_html()

@@ -6,11 +6,10 @@ from datetime import UTC, datetime, timedelta
 import polars as pl
 
 from clustergate.analysis.result import History, Result
+from clustergate.model.listed_cases import CaseDetail, ClusterDetail
 from clustergate.model.results import (
     Advice,
     Background,
-    CaseDetail,
-    ClusterDetail,
     Decision,
     Evaluation,
     HistoryPoint,
@@ -148,11 +147,15 @@ def everywhere(text, copies=1):
     run = replace(RUN, source=text, name=text, errors=1, error_examples=(text,) * 3)
     fields = {"error": text, "input": text, "expected": {text: [text]}, "output": text}
     case = CaseDetail(id=text, value=0, baseline_value=1, baseline_output=text, **fields)
+    case = replace(case, flaw="regressed", replicate=text, reasons={text: text})
     cluster = ClusterDetail(
         metric=text,
         kind="rate",
         unit="share",
         difference=True,
+        rule_ids=(text,),
+        scope=scope,
+        blocks=True,
         group_id=text,
         size=3,
         mean=-1,
@@ -181,7 +184,7 @@ def everywhere(text, copies=1):
         failures=(cluster,) * min(copies, 50),
         notes=(text,),
         policy={"rules": [{"id": text}]},
-        options={"where": [text]},
+        options={"where": [[text, text]], "suite": text},
     )
 
 

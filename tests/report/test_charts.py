@@ -6,10 +6,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from tests.report.samples import OPEN, TIME, result
 
-from clustergate.report.charts import Band, Reading, Scale
-from clustergate.report.strips import rule_strip
+from clustergate.report.charts import Band, Night, Reading, Scale
+from clustergate.report.strips import rule_strips
 
 VALUES = st.floats(-1e100, 1e100).map(lambda value: round(value, 200)) | st.none()
+
+
+def rule_strip(decision):
+    return rule_strips([decision])[0]
 
 
 def spans(decision, colour):
@@ -65,6 +69,21 @@ def test_a_scale_holds_its_values_and_its_ticks(values, unit, difference):
 
 def test_a_long_history_is_thinned_without_hiding_a_bad_night():
     readings = [Reading(0.8, 0.1 if night == 777 else 0.7, 0.9) for night in range(5000)]
-    band = Band.of("ok", readings, [TIME] * 5000, "share")
-    assert len(band.readings) == len(band.labels) == 400
-    assert min(reading.lower for reading in band.readings) == 0.1
+    nights = [Night(TIME, r, "fail" * (r.lower == 0.1)) for r in readings]
+    band = Band.of("ok", nights, "share")
+    assert len(band.nights) == 400
+    assert [night.reading.lower for night in band.nights if night.blocked] == [0.1]
+
+
+@pytest.mark.parametrize("runs", [5, 43, 365])
+def test_every_run_has_a_dot_and_the_line_breaks_at_an_error(runs):
+    nights = [Night(TIME, Reading(0.8, 0.7, 0.9))] * runs
+    nights[1] = Night(TIME, Reading(), errored=True)
+    marks = list(Band.of("ok", nights, "share").marks())
+
+    def sizes(shape, tone):
+        return [len(mark.points) for mark in marks if (mark.shape, mark.tone) == (shape, tone)]
+
+    assert sizes("dots", "plain") == [runs - 1]
+    assert sizes("line", "plain") == [1, runs - 2]
+    assert sizes("dashes", "fail") == [2]

@@ -38,8 +38,9 @@ def test_it_opens_with_the_verdict_and_keeps_the_figures_as_printed():
 def test_users_text_makes_no_element_and_reads_as_it_was_written(text):
     text = f"{text}x".strip()
     markdown = everywhere(text).to_markdown()
-    assert structure(markdown) == structure(everywhere("x").to_markdown())
-    assert f"{name(text)}: false, was true" in words(markdown)
+    lines = "x" + "\nx" * text.count("\n")  # A payload's line breaks are kept.
+    assert structure(markdown) == structure(everywhere(lines).to_markdown())
+    assert f"❌ {name(text)}: regressed · false, was true" in words(markdown)
     assert structure(history(3, text).to_markdown()) == structure(history(3).to_markdown())
     failure = Failure("Input error", text.replace("\n", " "), 2).render(".md")
     assert structure(failure) == structure(Failure("Input error", "x", 2).render(".md"))

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from datetime import UTC, datetime
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -102,6 +103,7 @@ class Report(ABC):
 class _Evaluated(Report):
     def __init__(self, evaluation: Evaluation) -> None:
         self.evaluation = evaluation
+        self._day = datetime.now(UTC).date()
 
     @property
     def metrics(self) -> tuple[MetricResult, ...]:
@@ -163,7 +165,7 @@ class Result(_Evaluated):
         return html.render(self._outline(self._background))
 
     def _outline(self, background: Background = NO_BACKGROUND) -> Outline:
-        return outline(banners.verdict(self.evaluation), self.evaluation, background)
+        return outline(banners.verdict(self.evaluation, self._day), self.evaluation, background)
 
     @cached_property
     def _background(self) -> Background:
@@ -175,7 +177,8 @@ class Result(_Evaluated):
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle holds the answers of the lazy parts, not the whole runs that they come from."""
-        return {name: getattr(self, name) for name in ("evaluation", "_background", "_clusters")}
+        kept = "evaluation", "_day", "_background", "_clusters"
+        return {name: getattr(self, name) for name in kept}
 
     def _document(self) -> Evaluation:
         return self.evaluation
@@ -196,7 +199,7 @@ class Plan(_Evaluated):
         return frames.plan_frame(self.advice)
 
     def _outline(self) -> Outline:
-        banner = banners.plan(self.evaluation, len(self.advice))
+        banner = banners.plan(self.evaluation, self.advice, self._day)
         return outline(banner, self.evaluation, replace(NO_BACKGROUND, advice=self.advice))
 
     def _document(self) -> PlanDocument:

@@ -1,114 +1,93 @@
-"""The worst clusters, with their cases."""
+"""The clusters behind each decision, worst first, each with all its turns."""
 
-import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
-
-import numpy as np
-import polars as pl
 
 from clustergate.analysis.analysis import Analysis
+from clustergate.analysis.conversations import turns_of
+from clustergate.analysis.flaws import Question, flawed_clusters
+from clustergate.analysis.measurement import Measurement
 from clustergate.analysis.metric_rows import main_subject
+from clustergate.analysis.tries import Tries
 from clustergate.metrics import Metric
-from clustergate.metrics.exact_sums import sum_by
-from clustergate.metrics.kind import Pooled
-from clustergate.metrics.reduced import CaseSet
-from clustergate.model.cases import ID, PAYLOADS, Run
-from clustergate.model.results import CaseDetail, ClusterDetail
-from clustergate.model.samples import Integers
+from clustergate.model.listed_cases import CaseDetail, ClusterDetail
+from clustergate.model.results import Decision
 from clustergate.model.scopes import GLOBAL
+from clustergate.model.states import Reason, State
 
-_MOST_METRICS = 5
 _MOST_CLUSTERS = 10
-_MOST_CASES = 10
+# Shared among the decisions that block, of which each lists at least one cluster.
+_MOST_BLOCKING_CLUSTERS = 100
+_MOST_OTHER_LISTS = 5
+_MOST_CLUSTERS_AFTER_A_BLOCK = 3
+_MOST_TURNS = 50
+_FOR_MISSING_CASES = {
+    Reason.NO_OBSERVATIONS,
+    Reason.MISSINGNESS_EXCEEDS_POLICY,
+    Reason.MISSINGNESS_UNBOUNDED,
+    Reason.MISSING_COULD_CHANGE_OUTCOME,
+}
 
 
-def worst_clusters(analysis: Analysis, metrics: Sequence[Metric]) -> tuple[ClusterDetail, ...]:
-    """For the first few scores; a quantile and a mean of one column would list the same cases."""
-    by_column: dict[str, Metric] = {}
+def worst_clusters(
+    analysis: Analysis, decisions: Sequence[Decision], metrics: Sequence[Metric]
+) -> tuple[ClusterDetail, ...]:
+    """For every decision that blocks, and then for a few other decisions or metrics."""
+    asked = _questions(analysis, decisions, metrics)
+    blocking = [question for question, ds in asked.items() if any(d.blocks for d in ds)]
+    others = [question for question in asked if question not in blocking][:_MOST_OTHER_LISTS]
+    share = min(_MOST_CLUSTERS, max(1, _MOST_BLOCKING_CLUSTERS // max(1, len(blocking))))
+    lengths = dict.fromkeys(blocking, share) | dict.fromkeys(
+        others, _MOST_CLUSTERS_AFTER_A_BLOCK if blocking else _MOST_CLUSTERS
+    )
+    tries = Tries(analysis.suite)
+    clusters = [
+        replace(c, rule_ids=tuple(d.rule_id for d in asked[question]), blocks=question in blocking)
+        for question, most in lengths.items()
+        for c in flawed_clusters(question, tries, most)
+    ]
+    turns = turns_of(analysis.runs, {c.group_id for c in clusters if c.group_id is not None})
+    return tuple(_whole(c, turns[c.group_id]) if c.group_id in turns else c for c in clusters)
+
+
+def _questions(
+    analysis: Analysis, decisions: Sequence[Decision], metrics: Sequence[Metric]
+) -> dict[Question, list[Decision]]:
+    """The gravest first. Slices that pass have nothing to explain."""
+    asked: dict[Question, list[Decision]] = {}
+    judged = zip(decisions, (measurement for _, measurement in analysis.asked), strict=True)
+    for decision, measurement in sorted(judged, key=lambda pair: _mildness(pair[0])):
+        if decision.state != State.PASS or measurement.scope == GLOBAL:
+            asked.setdefault(_question(decision, measurement), []).append(decision)
+    covered = {question.measurement.metric.source() for question in asked}
     for metric in metrics:
-        if metric.kind.reads_scores:
-            by_column.setdefault(metric.source(), metric)
-    listed = list(by_column.values())[:_MOST_METRICS]
-    return tuple(detail for metric in listed for detail in _worst_of(analysis, metric))
+        if metric.source() not in covered and len(asked) < len(decisions) + _MOST_OTHER_LISTS:
+            covered.add(metric.source())  # A quantile and a mean would list the same cases.
+            measurement = analysis.measurement(metric, GLOBAL, main_subject(analysis, metric))
+            asked[Question(measurement, -1 if metric.direction == "max" else 1)] = []
+    return asked
 
 
-def with_payloads(analysis: Analysis, worst: Sequence[ClusterDetail]) -> tuple[ClusterDetail, ...]:
-    """The same clusters with their cases' errors, inputs and outputs."""
-    ids = sorted({case.id for cluster in worst for case in cluster.cases})
-    own, *baseline = (_payloads(run, ids) for run in analysis.runs)
-    cases, errors = analysis.suite.sides[0].cases, {}
-    if cases.errors is not None:
-        listed = cases.ids.is_in(ids)
-        errors = dict(zip(cases.ids.filter(listed), cases.errors.filter(listed), strict=True))
-
-    def filled(case: CaseDetail) -> CaseDetail:
-        other = baseline[0].get(case.id, {}) if baseline else {}
-        shared = {key: other[key] for key in other.keys() - {"output"}}
-        found = shared | own.get(case.id, {})
-        return replace(
-            case, error=errors.get(case.id), baseline_output=other.get("output"), **found
-        )
-
-    return tuple(replace(cluster, cases=tuple(map(filled, cluster.cases))) for cluster in worst)
+def _mildness(decision: Decision) -> tuple[bool, bool, bool]:
+    return not decision.blocks, decision.state != State.FAIL, decision.state == State.PASS
 
 
-def _payloads(run: Run, ids: list[str]) -> dict[str, dict[str, Any]]:
-    # NaN in a payload is not JSON, so it is kept as a word.
-    return {
-        row[ID]: {key: json.loads(row[key], parse_constant=str) for key in PAYLOADS if row.get(key)}
-        for row in run.payloads(ids).sort(pl.all(), descending=True).iter_rows(named=True)
-    }
+def _question(decision: Decision, measurement: Measurement) -> Question:
+    lower_is_better = decision.direction == "max"
+    if decision.kind == "equivalence":  # What moved it counts, whichever way that was.
+        lower_is_better = (decision.estimate or 0) > 0
+    held = decision.kind in ("min", "max") and decision.unit == "number"
+    missing = measurement.counts.timeouts or _FOR_MISSING_CASES.intersection(decision.reasons)
+    limit = decision.threshold if held else None
+    return Question(measurement, -1 if lower_is_better else 1, limit, bool(missing))
 
 
-def _clusters(analysis: Analysis) -> Integers:
-    clusters = analysis.suite.clusters
-    return np.arange(len(analysis.suite)) if clusters is None else clusters
-
-
-def _worst_of(analysis: Analysis, metric: Metric) -> Iterator[ClusterDetail]:
-    """Clusters that hold a case short of the best, or one that regressed; then missing ones."""
-    suite, clusters = analysis.suite, _clusters(analysis)
-    selection = analysis.measurement(metric, GLOBAL, main_subject(analysis, metric)).selection.cases
-    paired, observed = len(selection.sides) > 1, clusters[selection.observed]
-    lower_is_better = metric.direction == "max"
-    sign = -1.0 if lower_is_better else 1.0
-    best = 0.0 if paired else metric.ends[not lower_is_better]
-    flawed = selection.eligible & ~(sign * selection.values >= sign * best)
-
-    means = np.full(clusters.max() + 1, np.nan)
-    groups, sizes = np.unique(observed, return_counts=True)
-    means[groups] = sum_by(observed, selection.values[selection.observed]) / sizes
-    cases = pl.DataFrame(
-        {
-            ID: suite.ids,
-            "row": np.arange(len(suite)),
-            "cluster": clusters,
-            "cluster_rank": sign * means[clusters],
-            "case_rank": sign * selection.values,
-        }
-    ).filter(flawed)
-    ranked = cases.group_by("cluster").agg(pl.first("cluster_rank"), pl.min(ID))
-    chosen = ranked.bottom_k(_MOST_CLUSTERS, by=["cluster_rank", ID]).sort("cluster_rank", ID)
-    for cluster in chosen["cluster"]:
-        rows = cases.filter(cluster=cluster).sort("case_rank", ID)["row"].head(_MOST_CASES)
-        yield ClusterDetail(
-            metric=metric.id,
-            kind="mean" if isinstance(metric.kind, Pooled) else metric.kind.type,
-            unit=metric.unit,
-            difference=paired,
-            group_id=None if suite.groups is None else suite.groups[rows[0]],
-            size=int((clusters == cluster).sum()),
-            mean=_number(means[cluster]),
-            cases=tuple(_case(suite.ids[row], selection, row) for row in rows),
-        )
-
-
-def _case(case: str, selection: CaseSet, row: int) -> CaseDetail:
-    own, *baseline = (_number(side.values[row]) for side in selection.sides)
-    return CaseDetail(id=case, value=own, baseline_value=next(iter(baseline), None))
-
-
-def _number(value: float) -> float | None:
-    return None if np.isnan(value) else float(value)
+def _whole(cluster: ClusterDetail, turns: list[str]) -> ClusterDetail:
+    """With every turn in order. Of a very long one, those with a flaw and then the first."""
+    known = {case.id: case for case in cluster.cases}
+    flawed = {case.id for case in cluster.cases if case.flaw}
+    kept = set(sorted(turns, key=lambda case: case not in flawed)[:_MOST_TURNS])
+    cases = (
+        known.get(c) or CaseDetail(id=c, value=None, counted=False) for c in turns if c in kept
+    )
+    return replace(cluster, size=len(turns), cases=tuple(cases))

@@ -16,7 +16,7 @@ import polars as pl
 from clustergate.metrics.reduced import CaseSet, ClusterSums, Fill
 from clustergate.model.declarations import Direction, Document, MetricSpec
 from clustergate.model.errors import quoted, suggestion
-from clustergate.model.results import Unit
+from clustergate.model.formatting import Unit
 from clustergate.model.samples import Sample, Sums
 
 Range = tuple[float, float]
@@ -54,6 +54,13 @@ class Kind(Document):
     def addends(self, score: pl.Expr, column: Callable[[str], pl.Expr]) -> dict[str, pl.Expr]:
         """What a row adds to each named sum. It is missing where any of them is null."""
         return {"total": score}
+
+    def row_scores(self, addends: pl.DataFrame) -> pl.Series:
+        """Each row on the metric's own scale, by which a report finds the worst cases.
+
+        Null is missing, and NaN is a row that says nothing of the metric.
+        """
+        return addends["total"]
 
     def over_replicates(self, total: pl.Expr, count: pl.Expr) -> pl.Expr:
         """A case's value, from the total of `count` replicates."""

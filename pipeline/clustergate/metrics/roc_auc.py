@@ -31,6 +31,13 @@ class RocAuc(Pooled):
     def addends(self, score: pl.Expr, column: Callable[[str], pl.Expr]) -> dict[str, pl.Expr]:
         return {"total": score, "label": column(self.label)}
 
+    def row_scores(self, addends: pl.DataFrame) -> pl.Series:
+        scores, seen = addends["total"], addends.drop_nulls()
+        if seen["label"].n_unique() < 2:
+            return scores * np.nan
+        placed = placements(seen["total"].to_numpy(), seen["label"].to_numpy())
+        return scores.clone().scatter(scores.is_not_null().arg_true(), placed)
+
     def obstacle(self, by_cluster: bool) -> str | None:
         return "ROC-AUC is validated only under `weighting: case`" if by_cluster else None
 

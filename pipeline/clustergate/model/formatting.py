@@ -1,7 +1,10 @@
 """Figures as people read them. Bounds round outwards, so print never claims more than is known."""
 
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
+from typing import Literal
 
+# A share prints as a percentage, and its differences as points. An index runs from 0 to 1 too.
+Unit = Literal["share", "index", "number"]
 _SIGNIFICANT_DIGITS = 4
 _WIDE = Context(prec=400)
 

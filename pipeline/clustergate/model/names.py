@@ -2,6 +2,9 @@
 
 from collections.abc import Iterable
 
+# Columns that number the turns of a conversation.
+TURN_COLUMNS = ("turn", "turn_index", "turn_number", "metadata.turn")
+
 
 def fold(name: str) -> str:
     """The form in which column and metric names are compared."""

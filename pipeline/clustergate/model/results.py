@@ -6,12 +6,12 @@ from datetime import datetime
 from enum import Enum
 from typing import Any, Literal
 
+from clustergate.model.formatting import Unit
+from clustergate.model.listed_cases import ClusterDetail
 from clustergate.model.policy import RuleKind, Weighting
 from clustergate.model.states import Action, Reason, State
 
 SCHEMA_VERSION = 1
-# A share prints as a percentage, and its differences as points. An index runs from 0 to 1 too.
-Unit = Literal["share", "index", "number"]
 Role = Literal["run", "candidate", "baseline"]
 
 
@@ -105,36 +105,6 @@ class Decision:
     requirement: str
     explanation: str
     next_step: str
-
-
-@dataclass(frozen=True, kw_only=True)
-class CaseDetail:
-    """One case of a listed cluster. The last five fields are filled only by `--failures`."""
-
-    id: str
-    value: float | None
-    baseline_value: float | None = None
-    error: str | None = None
-    input: Any = None
-    expected: Any = None
-    output: Any = None
-    baseline_output: Any = None
-
-
-@dataclass(frozen=True, kw_only=True)
-class ClusterDetail:
-    """One of the worst, or most regressed, clusters. In an independent suite it is one case."""
-
-    metric: str
-    kind: str
-    unit: Unit = "number"
-    difference: bool
-    group_id: str | None
-    size: int
-    # The cluster's mean, or its mean change. Null when none of its cases was observed.
-    mean: float | None
-    # Its worst cases; there may be fewer than `size`.
-    cases: tuple[CaseDetail, ...]
 
 
 @dataclass(frozen=True, kw_only=True)

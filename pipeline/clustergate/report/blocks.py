@@ -52,6 +52,8 @@ class Passages(NamedTuple):
     """Labelled texts that are shown as they were written, line breaks included."""
 
     pairs: Sequence[tuple[str, str]]
+    # Texts to compare them with, which a page sets alongside.
+    beside: Sequence[tuple[str, str]] = ()
 
 
 class TableRow(NamedTuple):

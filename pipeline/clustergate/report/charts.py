@@ -7,13 +7,13 @@ from itertools import groupby, pairwise
 from statistics import median
 from typing import Literal, NamedTuple, Self, TypeVar
 
-from clustergate.model.formatting import format_threshold
-from clustergate.model.results import Unit
+from clustergate.model.formatting import Unit, format_threshold
 
 Range = tuple[float | None, float | None]
 _MOST_POINTS = 400
-_MOST_DOTS = 60
+_MOST_RINGS = 60
 _MOST_TICKS = 5
+_MOST_TICK_CHARACTERS = 32
 _MARGIN = 0.12
 _T = TypeVar("_T")
 
@@ -68,7 +68,10 @@ class Scale(NamedTuple):
         if self.unit in ("share", "index"):
             low, high = max(low, -1 if self.difference else 0), min(high, 1)
         values = (n * step for n in range(math.ceil(low / step), math.floor(high / step) + 1))
-        return [(self.position(value), self._tick(value)) for value in values]
+        ticks = [(self.position(value), self._tick(value)) for value in values]
+        # Long labels would run into each other.
+        crowded = sum(len(label) for _, label in ticks) > _MOST_TICK_CHARACTERS
+        return [ticks[0], ticks[-1]] if crowded else ticks
 
     def passing_label(self, passing: Range) -> str:
         low, high = (None if end is None else self._label(end) for end in passing)
@@ -120,48 +123,56 @@ class Strip(NamedTuple):
             yield from _rings([(x, y)], tone, width + 7)
 
 
+class Night(NamedTuple):
+    """One run of a series. `blocked` is the tone of its state, where that blocks."""
+
+    time: datetime | None
+    reading: Reading
+    blocked: str = ""
+    errored: bool = False
+
+
 class Band(NamedTuple):
     """A metric's interval in each of a series of runs, evenly spaced and oldest first."""
 
     title: str
     scale: Scale
-    readings: Sequence[Reading]
-    labels: Sequence[str]
+    nights: Sequence[Night]
+    # Places along the series, each with its date.
+    ticks: Sequence[tuple[float, str]]
     passing: Range | None = None
 
     @classmethod
     def of(
         cls,
         title: str,
-        readings: Sequence[Reading],
-        times: Sequence[datetime | None],
+        nights: Sequence[Night],
         unit: Unit | None,
         difference: bool = False,
         passing: Range | None = None,
     ) -> Self:
         """Past a few hundred runs, neighbours merge into their widest bounds and median."""
-        count = min(len(readings), _MOST_POINTS)
-        edges = [index * len(readings) // count for index in range(count + 1)]
-        merged = [_envelope(readings[start:end]) for start, end in pairwise(edges)]
-        style = "%Y-%m-%d" if len({time.date() for time in times if time}) > 1 else "%H:%M:%S"
-        labels = [
-            time.astimezone(UTC).strftime(style) if (time := times[index]) else f"run {index + 1:,}"
-            for index in [*edges[:-2], len(times) - 1]
-        ]
-        values = [*(passing or ()), *(value for reading in merged for value in reading)]
-        return cls(title, Scale.around(values, unit, difference), merged, labels, passing)
-
-    def ticks(self) -> list[tuple[float, str]]:
-        last = len(self.labels) - 1
-        return [(self._x(index), self.labels[index]) for index in sorted({0, last // 2, last})]
+        count = min(len(nights), _MOST_POINTS)
+        edges = [index * len(nights) // count for index in range(count + 1)]
+        merged = [_envelope(nights[start:end]) for start, end in pairwise(edges)]
+        one_day = len({night.time.date() for night in nights if night.time}) == 1
+        style = "%Y-%m-%d %H:%M" if one_day else "%Y-%m-%d"
+        ticks = []
+        for run in sorted({(len(nights) - 1) * n // 4 for n in range(0, 5, 1 + 3 * one_day)}):
+            time = nights[run].time
+            label = time.astimezone(UTC).strftime(style) if time else f"run {run + 1:,}"
+            ticks.append(((run + 0.5) / len(nights), label))
+        values = [*(passing or ()), *(value for night in merged for value in night.reading)]
+        return cls(title, Scale.around(values, unit, difference), merged, ticks, passing)
 
     def marks(self) -> Iterator[Mark]:
+        readings = [night.reading for night in self.nights]
         if self.passing:
             low, high = self.scale.span(*self.passing)
             yield Mark("area", [(0, low), (1, low), (1, high), (0, high)], "zone")
         for y, _ in self.scale.ticks():
             yield Mark("line", [(0, y), (1, y)], "line", 1)
-        spans = [None if r[1:] == (None, None) else self.scale.span(*r[1:]) for r in self.readings]
+        spans = [None if r[1:] == (None, None) else self.scale.span(*r[1:]) for r in readings]
         for stretch in _stretches(spans):
             # Overhanging both ends gives a lone run's band some width.
             (first, start), (last, end) = stretch[0], stretch[-1]
@@ -170,14 +181,30 @@ class Band(NamedTuple):
             yield Mark("area", lows + highs[::-1], "band")
         for y in _positions(self.scale, self.passing or ()):
             yield Mark("line", [(0, y), (1, y)], "ink", 2)
-        for estimates in _stretches([reading.estimate for reading in self.readings]):
+        for estimates in _stretches([reading.estimate for reading in readings]):
             points = [(self._x(run), self.scale.position(value)) for run, value in estimates]
-            yield Mark("line", points, "plain", 2)
-            if len(self.readings) <= _MOST_DOTS:
-                yield from _rings(points, "plain", 8)
+            yield Mark("line", points, "plain", 2 if len(readings) <= _MOST_RINGS else 1)
+        yield from self._runs()
+
+    def _runs(self) -> Iterator[Mark]:
+        """A dot for each run, and the marks of those that were blocked or errored."""
+        dots: dict[str, list[tuple[float, float]]] = {"plain": []}
+        for run, night in enumerate(self.nights):
+            x = self._x(run)
+            if night.errored:
+                yield Mark("dashes", [(x, 0), (x, 1)], "fail", 1)
+            if night.blocked:
+                yield Mark("line", [(x, 0.95), (x, 1)], night.blocked, 4)
+            for y in _positions(self.scale, [night.reading.estimate]):
+                dots.setdefault(night.blocked or "plain", []).append((x, y))
+        for tone, points in dots.items():
+            if points and len(self.nights) <= _MOST_RINGS:
+                yield from _rings(points, tone, 8)
+            elif points:
+                yield Mark("dots", points, tone, 3 if tone == "plain" else 5)
 
     def _x(self, run: float) -> float:
-        return (run + 0.5) / len(self.readings)
+        return (run + 0.5) / len(self.nights)
 
 
 def _positions(scale: Scale, values: Iterable[float | None]) -> list[float]:
@@ -194,9 +221,10 @@ def _stretches(values: Sequence[_T | None]) -> list[list[tuple[int, _T]]]:
     return [[(n, v) for n, v in part if v is not None] for absent, part in parts if not absent]
 
 
-def _envelope(readings: Sequence[Reading]) -> Reading:
-    estimates, lowers, uppers = (
-        [value for value in column if value is not None] for column in zip(*readings, strict=True)
-    )
+def _envelope(nights: Sequence[Night]) -> Night:
+    columns = zip(*(night.reading for night in nights), strict=True)
+    estimates, lowers, uppers = ([v for v in column if v is not None] for column in columns)
     middle = median(estimates) if estimates else None
-    return Reading(middle, min(lowers, default=None), max(uppers, default=None))
+    reading = Reading(middle, min(lowers, default=None), max(uppers, default=None))
+    blocked = min((night.blocked for night in nights if night.blocked), default="")
+    return Night(nights[0].time, reading, blocked, any(night.errored for night in nights))

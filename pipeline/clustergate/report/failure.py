@@ -7,8 +7,6 @@ from typing import Any
 from clustergate.report.files import json_text
 from clustergate.report.text import plain_lines
 
-_LONGEST_SHOWN = 3_000
-
 
 @dataclass(frozen=True)
 class Failure:
@@ -29,12 +27,12 @@ class Failure:
 
     def render(self, ending: str) -> str | bytes:
         from clustergate.report import frames, junit
-        from clustergate.report.blocks import Card, Outline, Passages
+        from clustergate.report.blocks import Card, Outline, Paragraph
         from clustergate.report.renderers import html, markdown
         from clustergate.report.sections import banners
 
-        message = Passages([("Message", str(self)[:_LONGEST_SHOWN])])
-        outline: Outline = [[banners.failure(self.exit_code)], [Card([message])]]
+        message = [Paragraph(line) for line in str(self).split("\n")]
+        outline: Outline = [[banners.failure(self.exit_code)], [Card(message)]]
         formats: dict[str, Callable[[], str | bytes]] = {
             ".html": lambda: html.render(outline),
             ".md": lambda: markdown.render(outline),

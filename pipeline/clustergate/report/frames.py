@@ -37,6 +37,13 @@ _METRIC_NAMES = (
 )
 _FIELDS = _columns(MetricResult) | {"metric_kind": str}
 _METRIC = {name: _FIELDS[name] for name in _METRIC_NAMES}
+# Each run's own figure, beside a difference.
+_SIDES = {
+    f"{side}_{figure}": (side, figure)
+    for side in ("candidate", "baseline")
+    for figure in ("estimate", "lower", "upper")
+}
+_MEASURED = _METRIC | dict.fromkeys(_SIDES, float)
 # A decision's row, in a report and in a backfill.
 DECISION_COLUMNS = {
     **dict.fromkeys(("rule_id", "metric", "metric_kind", "scope", "kind", "state"), str),
@@ -49,7 +56,7 @@ DECISION_COLUMNS = {
 }
 _RUNS = {"run_id": str, "baseline_run_id": str}
 _OUTCOME = {"action": str, "exit_code": int, **_RUNS, "error": str}
-_DECIDED = {"rule_id": str, "state": str, **_METRIC, **DECISION_COLUMNS, **_OUTCOME}
+_DECIDED = {"rule_id": str, "state": str, **_MEASURED, **DECISION_COLUMNS, **_OUTCOME}
 
 
 def decision_row(decision: Decision) -> dict[str, Any]:
@@ -77,7 +84,7 @@ def evaluation_frame(evaluation: Evaluation) -> "pl.DataFrame":
             judged.add(key)
     keys = [(metric.metric, metric.scope, metric.difference) for metric in evaluation.metrics]
     rows += [figures[key] for key in keys if key not in judged]
-    schema = _DECIDED if evaluation.action else _METRIC | _RUNS
+    schema = _DECIDED if evaluation.action else _MEASURED | _RUNS
     shared = {column: to_json_form(vars(evaluation).get(column)) for column in _OUTCOME}
     return _frame((row | shared for row in rows), schema)
 
@@ -112,7 +119,11 @@ def parquet(frame: "pl.DataFrame") -> bytes:
 
 def _metric_row(metric: MetricResult) -> dict[str, Any]:
     row = {key: to_json_form(value) for key, value in vars(metric).items() if key in _METRIC}
-    return row | {"metric_kind": metric.kind}
+    sides = {
+        column: getattr(getattr(metric, side), figure, None)
+        for column, (side, figure) in _SIDES.items()
+    }
+    return row | sides | {"metric_kind": metric.kind}
 
 
 def _frame(rows: Iterable[Mapping[str, Any]], schema: Mapping[str, Any]) -> "pl.DataFrame":

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from clustergate.model.listed_cases import ClusterDetail
 from clustergate.model.results import Decision, Evaluation
 from clustergate.model.states import State
 from clustergate.report import wording
@@ -12,7 +13,7 @@ _SUITE = "clustergate"
 
 
 def evaluation_junit(evaluation: Evaluation) -> str:
-    cases = [_decision(decision) for decision in evaluation.decisions]
+    cases = [_decision(decision, evaluation.failures) for decision in evaluation.decisions]
     cases += [_case(name(rule), "skipped", wording.SKIPPED) for rule in evaluation.skipped_rules]
     if evaluation.action is None:
         cases.append(_case("gate", "skipped", wording.NO_POLICY))
@@ -26,9 +27,9 @@ def failure_junit(message: str, exit_code: int) -> str:
     return _document([case], [("exit_code", str(exit_code))])
 
 
-def _decision(decision: Decision) -> Element:
+def _decision(decision: Decision, clusters: Iterable[ClusterDetail]) -> Element:
     label = wording.scoped(decision.rule_id, decision.scope)
-    account = "\n".join(map(plain, _account(decision)))
+    account = "\n".join(map(plain, _account(decision, clusters)))
     if decision.state == State.PASS:
         return _case(label, "system-out", "", account)
     # JUnit has no warning, and a rule that did not pass must not show green.
@@ -39,11 +40,11 @@ def _decision(decision: Decision) -> Element:
     return case
 
 
-def _account(decision: Decision) -> Iterator[str]:
+def _account(decision: Decision, clusters: Iterable[ClusterDetail]) -> Iterator[str]:
     yield f"{wording.scoped(decision.rule_id, decision.scope)}: {wording.outcome(decision)}"
     yield f"{name(decision.metric)}: {wording.judged_figure(decision)}"
     yield wording.reasoning(decision)
-    yield from (f"{label}: {text}" for label, text in wording.steps(decision))
+    yield from (f"{label}: {text}" for label, text in wording.steps(decision, clusters))
     yield from (f"Assumes: {assumption}" for assumption in decision.assumptions)
 
 

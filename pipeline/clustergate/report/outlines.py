@@ -11,11 +11,12 @@ NO_BACKGROUND = Background(worst_clusters=(), illustrations=(), advice=(), diges
 # From the one that matters most. A section with nothing to say yields nothing.
 SECTIONS: list[Callable[[Evaluation, Background], Iterable[Block]]] = [
     rules.blocking,
+    cases.blocking,
     rules.others,
     remarks.section,
-    cases.section,
     independence.section,
     metrics.section,
+    cases.others,
     provenance.section,
 ]
 

@@ -1,10 +1,10 @@
-"""The strip of a decision, and the strips of figures that share an axis."""
+"""The strips of decisions, and of figures, that share an axis."""
 
 from collections.abc import Sequence
 
 from clustergate.model.results import Decision, Illustration, MetricResult
 from clustergate.report.charts import Reading, Scale, Strip
-from clustergate.report.verdicts import LOOKS
+from clustergate.report.verdicts import look_of
 from clustergate.report.wording import is_comparison
 
 
@@ -12,17 +12,22 @@ def reading_of(figure: MetricResult | Decision | None) -> Reading:
     return Reading(figure.estimate, figure.lower, figure.upper) if figure else Reading()
 
 
-def rule_strip(decision: Decision, naive: Illustration | None = None) -> Strip | None:
-    if decision.estimate is None:
-        return None
-    reading, difference = reading_of(decision), is_comparison(decision)
-    other = Reading(decision.estimate, naive.lower, naive.upper) if naive else None
-    reference = 0 if difference else None
-    values = [*reading, *(other or ()), *decision.passing_range, reference]
-    unit = None if decision.kind == "max_failures" else decision.unit
-    passing = None if decision.passing_range == (None, None) else decision.passing_range
-    scale = Scale.around(values, unit, difference)
-    return Strip(scale, reading, LOOKS[decision.state].tone, passing, reference, other)
+def rule_strips(
+    decisions: Sequence[Decision], naive: Illustration | None = None
+) -> list[Strip | None]:
+    """One rule's slices on one scale. A decision with no estimate has no strip."""
+    first = decisions[0]
+    other = Reading(first.estimate, naive.lower, naive.upper) if naive else None
+    reference = 0 if is_comparison(first) else None
+    values = [value for d in decisions for value in (*reading_of(d), *d.passing_range)]
+    unit = None if first.kind == "max_failures" else first.unit
+    scale = Scale.around([*values, *(other or ()), reference], unit, is_comparison(first))
+
+    def strip(decision: Decision) -> Strip:
+        passing = None if decision.passing_range == (None, None) else decision.passing_range
+        return Strip(scale, reading_of(decision), look_of(decision).tone, passing, reference, other)
+
+    return [None if decision.estimate is None else strip(decision) for decision in decisions]
 
 
 def metric_strips(

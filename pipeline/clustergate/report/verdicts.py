@@ -26,6 +26,15 @@ LOOKS: dict[str, Look] = {
 }
 WARNING = Look("!", "⚠️", "warning", "open")
 NEUTRAL = Look("", "📊", "", "plain")
+FLAWS = {
+    "failed": LOOKS[State.FAIL]._replace(words="falling short"),
+    "regressed": LOOKS[State.FAIL]._replace(words="regressed"),
+    "missing": LOOKS[State.INSUFFICIENT_EVIDENCE]._replace(words="missing"),
+}
+
+
+def look_of(decision: Decision) -> Look:
+    return LOOKS[decision.state]
 
 
 def gravest_first(decisions: Iterable[Decision]) -> list[Decision]:

@@ -1,20 +1,24 @@
 """The phrases that several sections share."""
 
+import re
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
-from typing import TypeVar
 
-from clustergate.model.formatting import counted, format_interval, format_value
-from clustergate.model.results import ClusterDetail, Decision, MetricResult, RunSummary
+from clustergate.model.formatting import Unit, counted, format_interval, format_value
+from clustergate.model.listed_cases import ClusterDetail
+from clustergate.model.results import Decision, MetricResult, RunSummary
 from clustergate.model.states import State
 from clustergate.report.text import SEPARATOR, name
 
 GLOBAL = "global"
 SKIPPED = "SKIPPED (it needs a baseline, and --skip-comparisons was given)"
 NO_POLICY = "No policy was given, so nothing was decided."
-BAND_CAPTION = "The line joins each run's estimate, oldest first, and the band is its interval."
+BAND_CAPTION = (
+    "The line joins each run's estimate, oldest first, and the band is its interval. "
+    "A dashed line marks a run that ended in an error."
+)
+_MOST_CAUSES = 5
 COMPARISONS = ("superiority", "non_inferiority", "equivalence")
-_OfMetric = TypeVar("_OfMetric", MetricResult, ClusterDetail)
 
 
 def joined(*parts: object) -> str:
@@ -22,9 +26,14 @@ def joined(*parts: object) -> str:
     return SEPARATOR.join(str(part) for part in parts if part)
 
 
-def first_of(shown: Sequence[str], total: int) -> str:
-    """`a, b and 3 more`."""
-    return ", ".join(shown) + (f" and {total - len(shown):,} more" if total > len(shown) else "")
+def first_of(names: Sequence[str], most: int = 3, total: int = 0) -> str:
+    """`a, b, c and 3 more`. `total` counts them all, where `names` is only the first few."""
+    more = max(total, len(names)) - len(names[:most])
+    return ", ".join(names[:most]) + (f" and {more:,} more" if more else "")
+
+
+def percent(level: float) -> str:
+    return f"{level * 100:.10g}%"
 
 
 def minute(time: datetime | None) -> str:
@@ -74,15 +83,21 @@ def is_comparison(decision: Decision) -> bool:
 
 def judged_figure(decision: Decision) -> str:
     """The estimate and interval that the rule was judged on."""
-    if decision.estimate is None:
+    reading = decision.estimate, decision.lower, decision.upper
+    return rule_figure(decision.kind, decision.unit, *reading)
+
+
+def rule_figure(
+    kind: str, unit: Unit, estimate: float | None, lower: float | None, upper: float | None
+) -> str:
+    if estimate is None:
         return "n/a"
-    if decision.kind == "max_failures":
-        return counted(round(decision.estimate), "failure")
-    scale = decision.unit, is_comparison(decision)
-    value = format_value(decision.estimate, *scale)
-    if decision.lower is None and decision.upper is None:
-        return f"{value}, no interval"
-    return f"{value} {format_interval(decision.lower, decision.upper, *scale)}"
+    if kind == "max_failures":
+        return counted(round(estimate), "failure")
+    value = format_value(estimate, unit, kind in COMPARISONS)
+    if lower is None and upper is None:
+        return value
+    return f"{value} {format_interval(lower, upper, unit, kind in COMPARISONS)}"
 
 
 def reasoning(decision: Decision) -> str:
@@ -90,17 +105,26 @@ def reasoning(decision: Decision) -> str:
     return f"{decision.requirement} {decision.explanation}"
 
 
-def steps(decision: Decision, advice: str | None = None) -> list[tuple[str, str]]:
+def steps(
+    decision: Decision, clusters: Iterable[ClusterDetail], advice: str | None = None
+) -> list[tuple[str, str]]:
     """What follows from a decision, each with its label."""
-    # Advice that no number would help ends in the next step itself.
-    found = [] if decision.next_step in (advice or "") else [("Next", decision.next_step)]
-    if decision.state != State.PASS and not decision.blocks:
-        found.insert(0, ("Warning only", "The policy does not block on this state."))
-    return [*found, ("Plan", advice)] if advice else found
+    behind = [c for c in clusters if decision.rule_id in c.rule_ids and c.scope == decision.scope]
+    causes = [name(c.group_id or c.cases[0].id) for c in behind if decision.state != State.PASS]
+    step = _without(decision.next_step, "`clustergate plan`") if advice else decision.next_step
+    if causes:
+        step = _without(step, "`--failures`")
+    warned = decision.state != State.PASS and not decision.blocks
+    found = {
+        "Warning only": "The policy does not block on this state." * warned,
+        "Look at": ", ".join(causes[:_MOST_CAUSES]),
+        # Advice that no number would help ends in the next step itself.
+        "Next": step not in (advice or "") and step,
+        "Plan": advice,
+    }
+    return [(label, str(text)) for label, text in found.items() if text]
 
 
-def by_metric(items: Iterable[_OfMetric]) -> list[list[_OfMetric]]:
-    groups: dict[str, list[_OfMetric]] = {}
-    for item in items:
-        groups.setdefault(item.metric, []).append(item)
-    return list(groups.values())
+def _without(sentences: str, command: str) -> str:
+    """Less the clause that sends the reader to a command whose answer is already shown."""
+    return re.sub(rf";[^.;]*{command}[^.]*|[^.;]*{command}[^.]*\.", "", sentences).strip()

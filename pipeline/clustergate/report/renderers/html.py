@@ -8,7 +8,7 @@ from markupsafe import Markup, escape
 
 from clustergate.report.blocks import Outline
 from clustergate.report.charts import Mark
-from clustergate.report.renderers.prose import LEFT_OUT, code_spans, glue_intervals
+from clustergate.report.renderers.prose import LEFT_OUT, code_spans, excerpt, glue_intervals
 from clustergate.report.text import plain, plain_lines, upright
 
 if TYPE_CHECKING:
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 # A page stays under 2 MB. The rest is for the blocks that overstep their section's share.
 _MOST_BYTES = 1_500_000
+_LONGEST_PASSAGE = 10_000
 
 
 def render(outline: Outline, whole: bool = True) -> str:
@@ -35,7 +36,7 @@ class _Drawing:
     def section(self, blocks: Iterable[object]) -> Markup:
         self._floor, self._cut = self._room // 2, False
         drawn = self._draw(blocks)
-        return drawn + Markup('<p class="quiet">{}</p>').format(LEFT_OUT) if self._cut else drawn
+        return drawn + Markup('<p class="quiet">{}</p>').format(_prose(LEFT_OUT)) * self._cut
 
     def _draw(self, blocks: Iterable[object], macro: Callable[..., str] | None = None) -> Markup:
         """Each block by the macro named after its class, which calls back for those inside it."""
@@ -84,6 +85,6 @@ def _environment() -> "Environment":
         "path": _path,
         "percent": "{:.2%}".format,
         # For text that sets its own direction.
-        "verbatim": lambda text: escape(plain_lines(text)),
+        "verbatim": lambda text: escape(plain_lines(excerpt(text, _LONGEST_PASSAGE))),
     }
     return environment

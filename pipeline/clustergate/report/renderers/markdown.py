@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from clustergate.report import blocks
-from clustergate.report.renderers.prose import LEFT_OUT, code_spans
+from clustergate.report.renderers.prose import LEFT_OUT, code_spans, excerpt
 from clustergate.report.text import SEPARATOR, plain, upright
 
 # GitHub takes 65,536 characters. The rest is for saying what was cut.
 _MOST_BYTES = 63_000
+_LONGEST_PASSAGE = 500
 _MARKUP = re.compile(
     r"""(?P<interval>\[[0-9a-z .%+-]+,\ [0-9a-z .%+-]+\](?![(\[:]))  # safe as it stands
     | [\\`*\[\]|~$<>&@\#]
@@ -54,15 +55,18 @@ def _draw(section: Iterable[blocks.Block], indent: str | None) -> Iterator[str]:
                 )
             case blocks.Facts(pairs):
                 yield from (f"{bullet}**{label}:** {_prose(text)}" for label, text in pairs)
-            case blocks.Passages(pairs):
-                for label, text in pairs:
-                    yield f"{bullet}{label}: " + "<br>".join(map(_text, text.split("\n")))
+            case blocks.Passages(pairs, beside):
+                for label, text in (*pairs, *beside):
+                    lines = excerpt(text, _LONGEST_PASSAGE).split("\n")
+                    yield f"{bullet}{_sentence(label)}: {'<br>'.join(map(_text, lines))}"
             case blocks.Listing(headers, rows):
                 yield from _table([*headers, ""], ([*row.cells, row.note] for row in rows))
             case blocks.Item(title, figure, body, _, look, outcome):
                 head = f"{look.emoji} " if look else ""
                 head += f"**{_text(title).strip() or '·'}**: "
-                yield bullet + head + _joined(outcome, _text(figure))
+                yield (
+                    bullet + head + _joined(outcome or (look.words if look else ""), _text(figure))
+                )
                 yield from _draw(body, deeper)
             case blocks.Strips(subject, groups):
                 # Every group's first row comes first, so that slices give way in a cut.

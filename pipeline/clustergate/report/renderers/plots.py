@@ -82,7 +82,7 @@ def _draw(axes: Axes, chart: Strip | Band, title: str) -> None:
     scale = chart.scale
     values = {scale.low + at * (scale.high - scale.low): label for at, label in scale.ticks()}
     if isinstance(chart, Band):
-        runs = dict(chart.ticks())
+        runs = dict(chart.ticks)
         axes.set(xticks=[*runs], xticklabels=runs.values(), xlim=(0, 1))
         axes.set(yticks=[*values], yticklabels=values.values(), ylim=scale[:2])
     else:

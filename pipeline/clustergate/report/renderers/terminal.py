@@ -6,10 +6,11 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from clustergate.model.states import Action
 from clustergate.report import blocks
-from clustergate.report.renderers.prose import glue_intervals
-from clustergate.report.text import SEPARATOR, plain, plain_lines
+from clustergate.report.renderers.prose import excerpt, glue_intervals
+from clustergate.report.text import SEPARATOR, plain
 
 _NARROWEST, _WIDEST = 80, 100
+_LONGEST_PASSAGE = 500
 _BOLD, _DIM = "1", "2"
 _TONES = {"pass": "1;32", "fail": "1;31", "open": "1;33", "review": "1;35", "plain": _BOLD}
 # A line's text, and the code of its colour.
@@ -55,9 +56,9 @@ def _draw(section: Iterable[blocks.Block], indent: str) -> Iterator[_Line]:
             case blocks.Facts(pairs):
                 for label, text in pairs:
                     yield from _wrapped(text, indent, label=f"{label}: ")
-            case blocks.Passages(pairs):
-                for label, text in pairs:
-                    first, *rest = text.split("\n")
+            case blocks.Passages(pairs, beside):
+                for label, text in (*pairs, *beside):
+                    first, *rest = excerpt(text, _LONGEST_PASSAGE).split("\n")
                     yield from _wrapped(first or '""', indent, label=f"{plain(label)}: ")
                     yield from (line for part in rest for line in _wrapped(part, f"{indent}  "))
             case blocks.Listing():
@@ -78,10 +79,11 @@ def _draw(section: Iterable[blocks.Block], indent: str) -> Iterator[_Line]:
 def _item(item: blocks.Item, indent: str) -> Iterator[_Line]:
     style = _TONES[item.look.tone] if item.look else _BOLD
     head = f"{indent}{item.title}" + (f": {item.outcome}" if item.outcome else "")
-    if item.outcome or len(head) + 2 + len(item.figure) > _width():
-        yield from ((plain_lines(head), style), (plain(f"{indent}  {item.figure}"), _BOLD))
+    figure = item.figure + (f"  <- {item.look.words}" if item.look and not item.outcome else "")
+    if item.outcome or len(head) + 2 + len(figure) > _width():
+        yield from ((plain(head), style), (plain(f"{indent}  {figure}"), _BOLD))
     else:
-        yield plain(f"{head}  {item.figure}").rstrip(), style
+        yield plain(f"{head}  {figure}").rstrip(), style
     yield from _draw(item.body, f"{indent}  ")
 
 

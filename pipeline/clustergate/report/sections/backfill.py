@@ -1,13 +1,12 @@
-"""A backfill: how its runs came out, and each rule's interval over time."""
+"""A backfill: the nights on which it turned, each rule over time, and every run."""
 
 from collections import Counter
 from collections.abc import Iterator
-from itertools import islice
+from typing import Any
 
 import polars as pl
 
-from clustergate.model.formatting import counted
-from clustergate.model.results import Unit
+from clustergate.model.formatting import Unit, counted
 from clustergate.model.states import Action, State
 from clustergate.report import wording
 from clustergate.report.blocks import (
@@ -15,66 +14,138 @@ from clustergate.report.blocks import (
     Block,
     Caption,
     Card,
+    Heading,
     Item,
     Listing,
     Outline,
     Paragraph,
     TableRow,
 )
-from clustergate.report.charts import Band, Reading
+from clustergate.report.charts import Band, Night, Reading
+from clustergate.report.series import SERIES, decisions_of, runs_of, sharpest_turns
 from clustergate.report.text import name
-from clustergate.report.verdicts import ERROR, LOOKS
+from clustergate.report.verdicts import ERROR, LOOKS, WARNING
 
 _MOST_CHARTS = 12
+_MOST_TURNS = 3
+_MOST_ALLOWED_RUNS = 400
+_ACTIONS = {ERROR: LOOKS[ERROR], Action.BLOCK: LOOKS[State.FAIL], Action.WARN: WARNING}
+_Row = dict[str, Any]
 
 
 def outline(rows: pl.DataFrame) -> Outline:
-    rows = rows.sort("time", maintain_order=True)
-    unpassed = pl.col("state").is_in([State.PASS.value, ERROR]).not_()
-    runs = rows.group_by("run_id", "source", maintain_order=True).agg(
-        pl.col("name", "time").first(),
-        pl.col("action").drop_nulls().first().fill_null(ERROR),
-        pl.col("error").drop_nulls().first(),
-        pl.format("{}: {}", "rule_id", "state").filter(unpassed).unique(maintain_order=True),
-    )
+    runs = runs_of(rows)
+    decisions = decisions_of(rows, runs)
+    series = sharpest_turns(decisions).to_dicts()
     outcomes = Counter(runs["action"])
     tally = (f"{outcomes[o]:,} {o}" for o in (ERROR, *reversed(Action)) if outcomes[o])
-    listed = [
-        TableRow(
-            [wording.minute(time), name(run_id or source), name(run_name or ""), action],
-            error or wording.first_of(why[:3], len(why)),
-        )
-        for run_id, source, run_name, time, action, error, why in runs.reverse().iter_rows()
-    ]
+    days = runs["time"].drop_nulls().dt.date()
+    detail = wording.joined(*tally, days.n_unique() > 1 and f"{days[0]} to {days[-1]}")
+    errored = list(map(_when, runs.filter(action=ERROR).reverse().iter_rows(named=True)))
+    about = [f"Could not be decided: {wording.first_of(errored)}"] if errored else []
     return [
-        [Banner(f"Backfill of {counted(len(runs), 'run')}", wording.joined(*tally))],
-        list(_charts(rows.drop_nulls("unit"))),  # Errors, and runs with no baseline, have none.
-        [Listing(("Time (UTC)", "Run", "Name", "Outcome"), listed, timeline=True)],
+        [Banner(f"Backfill of {counted(len(runs), 'run')}", detail, about=about)],
+        list(_turns(series)),
+        list(_charts(series, decisions, runs)),
+        list(_runs(runs, decisions, series[0] if series else None)),
     ]
 
 
-def _charts(rows: pl.DataFrame) -> Iterator[Block]:
-    rules = rows.group_by("rule_id", "scope", maintain_order=True)
-    for (rule_id, scope), rule in islice(rules, _MOST_CHARTS):
-        title, newest = wording.scoped(rule_id, scope), rule.row(-1, named=True)
-        unit: Unit = "number" if rule["unit"].n_unique() > 1 else newest["unit"]
-        passing = newest["passing_from"], newest["passing_to"]
+def _turns(series: list[_Row]) -> Iterator[Block]:
+    turns = [row for row in series if row["turn"]] or [r for r in series if r["worsening"] > 0]
+    items = []
+    for row in turns[:_MOST_TURNS]:
+        was = "" if row["was"] is None else f", was {_figure(row, Reading(row['was']))}"
+        why = Paragraph(f"{row['state']} ({', '.join(row['reasons'])})", quiet=True)
+        title = f"{_when(row)}: {_title(row)}"
+        items.append(Item(title, _figure(row) + was, [why], look=LOOKS[row["state"]]))
+    if items:
+        yield Card(items, "The largest changes for the worse")
+
+
+def _charts(series: list[_Row], decisions: pl.DataFrame, runs: pl.DataFrame) -> Iterator[Block]:
+    for lead in series[:_MOST_CHARTS]:
+        own = _own(decisions, lead)
+        by_run = {row["run"]: row for row in own.iter_rows(named=True)}
+        nights = [
+            _night(run, by_run.get(run["run"]))
+            for run in runs.filter(line=lead["line"]).iter_rows(named=True)
+        ]
+        unit: Unit = lead["unit"] if own["unit"].drop_nulls().n_unique() == 1 else "number"
+        passing = lead["passing_from"], lead["passing_to"]
         band = Band.of(
-            title,
-            [Reading(*row) for row in rule.select("estimate", "lower", "upper").rows()],
-            rule["time"].to_list(),
-            None if newest["kind"] == "max_failures" else unit,
-            newest["kind"] in wording.COMPARISONS,
+            _title(lead),
+            nights,
+            None if lead["kind"] == "max_failures" else unit,
+            lead["kind"] in wording.COMPARISONS,
             None if passing == (None, None) else passing,
         )
-        states = Counter(rule["state"])
-        tally = wording.joined(*(f"{states[s]:,} {s}" for s in LOOKS if states[s]))
-        zone = band.passing and band.scale.passing_label(band.passing)
-        about = Paragraph(wording.joined(name(newest["metric"]), zone), quiet=True)
-        yield Card([Item(title, tally, [about]), band])
-    if len(rows):
-        yield Caption(
-            f"{wording.BAND_CAPTION} To pass, the whole band must lie in the shaded zone."
+        states, blocked = Counter(own["state"]), own.filter("blocks").to_dicts()
+        about = wording.joined(
+            name(lead["metric"]),
+            band.passing and band.scale.passing_label(band.passing),
+            blocked and f"blocks {wording.first_of(list(map(_when, blocked)))}",
         )
-    if (hidden := rows.n_unique(["rule_id", "scope"]) - _MOST_CHARTS) > 0:
-        yield Caption(f"Not drawn: {counted(hidden, 'more rule')}. The Parquet file has every row.")
+        tally = wording.joined(*(f"{states[s]:,} {s}" for s in LOOKS if states[s]))
+        yield Card([Item(band.title, tally, [Paragraph(about, quiet=True)]), band])
+    if series:
+        yield Caption(f"{wording.BAND_CAPTION} A block along the top marks a run that is blocked.")
+    if hidden := series[_MOST_CHARTS:]:
+        blocking = [_title(row) for row in hidden if row["ever_blocks"]]
+        named = f" Of those, these block: {wording.first_of(blocking, 30)}." if blocking else ""
+        yield Caption(f"Not drawn: {counted(len(hidden), 'more chart')}.{named}")
+
+
+def _runs(runs: pl.DataFrame, decisions: pl.DataFrame, lead: _Row | None) -> Iterator[Block]:
+    """Each with the figure of the leading rule, and with those of the rules that did not pass."""
+    unpassed = decisions.filter(pl.col("state") != State.PASS.value).sort(
+        "blocks", "worsening", descending=True, maintain_order=True
+    )
+    notes = unpassed.rows_by_key("run", named=True)
+    figures = {} if lead is None else _own(decisions, lead).rows_by_key("run", named=True)
+    recent = pl.col("run") >= len(runs) - _MOST_ALLOWED_RUNS
+    shown = runs.filter(recent | (pl.col("action") != Action.ALLOW.value)).reverse()
+    rows = []
+    for run in shown.iter_rows(named=True):
+        own = notes.get(run["run"], [])
+        why = [f"{_title(row)}: {row['state']} {_figure(row)}" for row in own[:3]]
+        cells = [
+            wording.minute(run["time"]),
+            wording.joined(name(run["run_id"] or run["source"]), name(run["name"] or "")),
+            run["action"],
+            "".join(map(_figure, figures.get(run["run"], []))),
+        ]
+        note = run["error"] or wording.first_of(why, total=len(own))
+        rows.append(TableRow(cells, note, _ACTIONS.get(run["action"])))
+    yield Heading("Runs, newest first")
+    yield Listing(("Time (UTC)", "Run", "Outcome", _title(lead) if lead else ""), rows, True)
+    if older := len(runs) - len(shown):
+        yield Caption(f"Not shown: {counted(older, 'older run')} with the outcome ALLOW.")
+
+
+def _own(decisions: pl.DataFrame, member: _Row) -> pl.DataFrame:
+    return decisions.filter(**{key: member[key] for key in SERIES})
+
+
+def _night(run: _Row, decision: _Row | None) -> Night:
+    if decision is None:
+        return Night(run["time"], Reading(), errored=run["action"] == ERROR)
+    blocked = LOOKS[decision["state"]].tone if decision["blocks"] else ""
+    return Night(run["time"], _reading(decision), blocked)
+
+
+def _when(row: _Row) -> str:
+    return wording.minute(row["time"]) or name(row["run_id"] or row["source"])
+
+
+def _title(row: _Row) -> str:
+    title = wording.scoped(row["rule_id"], row["scope"])
+    return f"{title} in {name(row['line'])}" if row["line"] else title
+
+
+def _reading(row: _Row) -> Reading:
+    return Reading(row["estimate"], row["lower"], row["upper"])
+
+
+def _figure(row: _Row, reading: Reading | None = None) -> str:
+    return wording.rule_figure(row["kind"], row["unit"], *(reading or _reading(row)))

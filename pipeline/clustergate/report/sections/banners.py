@@ -1,10 +1,14 @@
-"""The verdict that opens a report."""
+"""The verdict that opens a report, and what it is a verdict on."""
+
+from collections.abc import Iterable
+from datetime import date
 
 from clustergate.model.formatting import counted
-from clustergate.model.results import Evaluation
+from clustergate.model.results import Advice, Decision, Evaluation
 from clustergate.model.states import EXIT_CODES, Action, State
 from clustergate.report import wording
 from clustergate.report.blocks import Banner
+from clustergate.report.text import name, plain
 from clustergate.report.verdicts import ERROR, LOOKS, WARNING, gravest_first
 
 _BLOCKED = {
@@ -12,30 +16,35 @@ _BLOCKED = {
     State.MANUAL_REVIEW: "Blocked: a person must review",
     State.INSUFFICIENT_EVIDENCE: "Blocked: not enough evidence",
 }
+_LONGEST_FILTER_IN_HEADLINE = 60
 
 
-def verdict(evaluation: Evaluation) -> Banner:
-    about = _about(evaluation)
+def verdict(evaluation: Evaluation, day: date) -> Banner:
+    about = _about(evaluation, day)
     if evaluation.action is None:
         title = "Comparison" if evaluation.comparison else "Results"
         return Banner(title, wording.NO_POLICY, about=about)
     if evaluation.action == Action.BLOCK:
         state = next(state for state, code in EXIT_CODES.items() if code == evaluation.exit_code)
         headline, look = _BLOCKED[state], LOOKS[state]
-    elif all(decision.state == State.PASS for decision in evaluation.decisions):
-        headline = "Allowed, with rules skipped" if evaluation.skipped_rules else "Allowed"
-        look = LOOKS[State.PASS]
     else:
-        headline, look = "Allowed, with warnings", WARNING
+        warned = any(decision.state != State.PASS for decision in evaluation.decisions)
+        kept = _filter(evaluation, "candidate")
+        qualifiers = (
+            kept and f"where {plain(kept, _LONGEST_FILTER_IN_HEADLINE)}",
+            "with warnings" if warned else "with rules skipped" if evaluation.skipped_rules else "",
+        )
+        headline = ", ".join(["Allowed", *filter(None, qualifiers)])
+        look = WARNING if warned else LOOKS[State.PASS]
     gate_line = _gate_line(evaluation.action, evaluation.exit_code)
     return Banner(headline, _tally(evaluation), look, gate_line, about)
 
 
-def plan(evaluation: Evaluation, open_rules: int) -> Banner:
-    if not open_rules:
-        return Banner("Plan", "No rule is waiting for more evidence.", about=_about(evaluation))
-    headline = f"Plan for {counted(open_rules, 'open rule')}"
-    return Banner(headline, _tally(evaluation), about=_about(evaluation))
+def plan(evaluation: Evaluation, advice: Iterable[Advice], day: date) -> Banner:
+    about = _about(evaluation, day)
+    if rules := {item.rule_id for item in advice}:
+        return Banner(f"Plan for {counted(len(rules), 'rule')}", _tally(evaluation), about=about)
+    return Banner("Plan", "No rule is waiting for more evidence.", about=about)
 
 
 def failure(exit_code: int) -> Banner:
@@ -47,20 +56,46 @@ def _gate_line(action: Action, exit_code: int) -> str:
     return f"Gate: {action} (exit {exit_code})"
 
 
-def _about(evaluation: Evaluation) -> list[str]:
-    return [
-        wording.joined(f"{run.role.title()}: {wording.run_identity(run)}", wording.run_size(run))
+def _about(evaluation: Evaluation, day: date) -> list[str]:
+    runs = [
+        wording.joined(
+            f"{run.role.title()}: {wording.run_identity(run)}",
+            (kept := _filter(evaluation, run.role)) and f"only where {kept}",
+            wording.run_size(run),
+        )
         for run in evaluation.runs
     ]
+    suite = evaluation.options.get("suite")
+    terms = wording.joined(
+        f"Reported {day}",
+        f"{wording.percent(evaluation.confidence_level)} confidence",
+        evaluation.comparison and "changes are candidate minus baseline",
+        suite and f"cases expected by {name(suite)}",
+    )
+    return [*runs, terms]
+
+
+def _filter(evaluation: Evaluation, role: str) -> str:
+    """The conditions on that side's rows, as they were typed."""
+    own = "baseline_where" if role == "baseline" else "candidate_where"
+    pairs = (pair for option in ("where", own) for pair in evaluation.options.get(option, ()))
+    return ", ".join(name(f"{column}={value}") for column, value in pairs)
 
 
 def _tally(evaluation: Evaluation) -> str:
-    """`Blocking: latency, label-floor · 3 of 5 rules passed`."""
-    decisions, skipped = evaluation.decisions, len(evaluation.skipped_rules)
-    blockers = [wording.scoped(d.rule_id, d.scope) for d in gravest_first(decisions) if d.blocks]
-    passed = sum(decision.state == State.PASS for decision in decisions)
+    """`Blocking: latency, floor [topic=tax] · 3 of 5 rules passed`. Slices count as one rule."""
+    decisions, skipped = gravest_first(evaluation.decisions), len(evaluation.skipped_rules)
+    unpassed = [decision for decision in decisions if decision.state != State.PASS]
+    rules = {decision.rule_id for decision in decisions}
+    passed = rules - {decision.rule_id for decision in unpassed}
     return wording.joined(
-        blockers and f"Blocking: {wording.first_of(blockers[:3], len(blockers))}",
-        f"{passed:,} of {counted(len(decisions), 'rule')} passed",
+        _named("Blocking", [decision for decision in decisions if decision.blocks]),
+        _named("Warning", [decision for decision in unpassed if not decision.blocks]),
+        f"{len(passed):,} of {counted(len(rules), 'rule')} passed",
         skipped and f"{skipped:,} skipped",
     )
+
+
+def _named(label: str, decisions: list[Decision]) -> str:
+    names = [wording.scoped(decision.rule_id, decision.scope) for decision in decisions]
+    return f"{label}: {wording.first_of(names)}" if names else ""

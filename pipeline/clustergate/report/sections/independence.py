@@ -6,7 +6,7 @@ from clustergate.model.formatting import format_interval
 from clustergate.model.results import Background, Evaluation
 from clustergate.report import wording
 from clustergate.report.blocks import Block, Card, Facts, Heading, Item, Paragraph
-from clustergate.report.strips import metric_strips, rule_strip
+from clustergate.report.strips import metric_strips, rule_strips
 from clustergate.report.verdicts import LOOKS
 
 _MOST_SHOWN = 10
@@ -20,7 +20,7 @@ def section(evaluation: Evaluation, background: Background) -> Iterator[Block]:
     unchanged: list[Item] = []
     for naive in background.illustrations:
         if decision := decisions.get((naive.rule_id or "", naive.scope)):
-            strip = rule_strip(decision, naive)
+            strip = rule_strips([decision], naive)[0]
         else:
             strip = metric_strips([metrics[naive.metric, naive.scope]], naive)[0]
         if not strip or (None, None) in (strip.reading[1:], (naive.lower, naive.upper)):

@@ -2,31 +2,44 @@
 
 from collections.abc import Iterator
 
-from clustergate.model.formatting import counted
+from clustergate.model.formatting import counted, format_threshold
 from clustergate.model.results import Background, Evaluation, MetricResult
 from clustergate.report import wording
 from clustergate.report.blocks import Block, Heading, Item, Paragraph, Strips
 from clustergate.report.charts import Strip
 from clustergate.report.strips import metric_strips
+from clustergate.report.text import name
+
+_MOST_METRICS = 20
+# An interval this many times as wide as the figure tells of the range, not of the values seen.
+_DWARFED = 10
 
 
 def section(evaluation: Evaluation, background: Background) -> Iterator[Block]:
-    if not (groups := wording.by_metric(evaluation.metrics)):
+    groups: dict[str, list[MetricResult]] = {}
+    for metric in evaluation.metrics:
+        groups.setdefault(metric.metric, []).append(metric)
+    if not groups:
         return
     yield Heading("Metrics and slices" if len(groups) < len(evaluation.metrics) else "Metrics")
     method = wording.joined(
-        f"{evaluation.confidence_level * 100:.10g}% intervals",
+        f"{wording.percent(evaluation.confidence_level)} intervals",
         evaluation.comparison and "candidate minus baseline",
         evaluation.weighting == "cluster" and "weighting: cluster (every cluster counts alike)",
     )
     yield Paragraph(method, quiet=True)
-    yield Strips("Metric", [list(map(_item, scopes, metric_strips(scopes))) for scopes in groups])
+    # The metrics come scores first. With rules, they are only those that the policy names.
+    shown = list(groups.values())[: None if evaluation.decisions else _MOST_METRICS]
+    yield Strips("Metric", [list(map(_item, scopes, metric_strips(scopes))) for scopes in shown])
+    if rest := list(map(name, groups))[len(shown) :]:
+        how = "`--metric` picks which to show, and `--json` prints them all."
+        yield Paragraph(f"Not shown: {wording.first_of(rest, 10)}. {how}")
 
 
 def _item(metric: MetricResult, strip: Strip) -> Item:
     sides = {"candidate": metric.candidate, "baseline": metric.baseline}
     effect, size = metric.design_effect, metric.effective_sample_size
-    lines = (
+    lines = [
         _counts(metric),
         wording.joined(*(f"{role} {wording.figure(m)}" for role, m in sides.items() if m)),
         wording.joined(
@@ -36,10 +49,27 @@ def _item(metric: MetricResult, strip: Strip) -> Item:
             metric.missing_replicates > metric.missing
             and f"{counted(metric.missing_replicates, 'replicate')} missing",
         ),
-    )
+    ]
+    figure = wording.figure(metric, gap="  ")
+    if top := _dwarfing_limit(metric):
+        figure, _, interval = figure.partition("  ")
+        lines.append(
+            f"Its interval, {interval}, is far wider than the values seen, since it allows for "
+            f"unseen cases as high as {format_threshold(top, metric.unit)}."
+        )
     body = [Paragraph(line, quiet=True) for line in lines if line]
-    title = wording.scoped(metric.metric, metric.scope)
-    return Item(title, wording.figure(metric, gap="  "), body, strip)
+    return Item(wording.scoped(metric.metric, metric.scope), figure, body, strip)
+
+
+def _dwarfing_limit(metric: MetricResult) -> float | None:
+    """The top of the declared range, where that alone makes the interval huge."""
+    low, top = metric.value_range or (-1, None)
+    if metric.unit != "number" or low < 0 or metric.lower is None or metric.upper is None:
+        return None
+    level = max(
+        side.estimate or 0 for side in (metric.candidate or metric, metric.baseline or metric)
+    )
+    return top if 0 < _DWARFED * level < metric.upper - metric.lower else None
 
 
 def _counts(metric: MetricResult) -> str:

@@ -17,8 +17,6 @@ from clustergate.report.blocks import (
 )
 from clustergate.report.wording import joined
 
-_LONGEST_SETTINGS = 15_000
-
 
 def section(evaluation: Evaluation, background: Background) -> Iterator[Block]:
     yield PageOnly([Heading("Provenance")])
@@ -34,7 +32,7 @@ def section(evaluation: Evaluation, background: Background) -> Iterator[Block]:
         ("Software", joined(version, f"seed {evaluation.seed}")),
     ]
     settings = [
-        (label, json.dumps(value, indent=2, ensure_ascii=False)[:_LONGEST_SETTINGS])
+        (label, json.dumps(value, indent=2, ensure_ascii=False))
         for label, value in (("policy", evaluation.policy), ("options", evaluation.options))
     ]
     title = "Policy and options, with defaults filled in"

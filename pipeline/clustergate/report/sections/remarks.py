@@ -30,5 +30,5 @@ def _unpaired(pairing: Pairing) -> Iterator[str]:
         ("baseline", pairing.baseline_only, pairing.baseline_only_ids),
     ):
         if count:
-            named = wording.first_of(list(map(name, ids)), count)
+            named = wording.first_of(list(map(name, ids)), len(ids), count)
             yield f"{counted(count, 'case')} only in the {role}: {named}"

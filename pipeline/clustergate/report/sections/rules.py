@@ -1,20 +1,34 @@
 """Each decision: its interval against its threshold, why it has its state, and what to do."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 
 from clustergate.model.results import Background, Decision, Evaluation
+from clustergate.model.states import State
 from clustergate.report import wording
-from clustergate.report.blocks import Block, Caption, Card, Facts, Item, Paragraph
-from clustergate.report.strips import rule_strip
-from clustergate.report.verdicts import LOOKS, gravest_first
+from clustergate.report.blocks import Block, Caption, Card, Facts, Item, Paragraph, Strips
+from clustergate.report.charts import Strip
+from clustergate.report.strips import rule_strips
+from clustergate.report.verdicts import gravest_first, look_of
+
+# A rule with more slices that pass lists them on one axis, without a card for each.
+_MOST_PASSING_CARDS = 2
 
 
 def blocking(evaluation: Evaluation, background: Background) -> Iterator[Block]:
-    return _cards([d for d in evaluation.decisions if d.blocks], background)
+    decisions = [decision for decision in evaluation.decisions if decision.blocks]
+    return _cards(gravest_first(decisions), evaluation, background)
 
 
 def others(evaluation: Evaluation, background: Background) -> Iterator[Block]:
-    yield from _cards([d for d in evaluation.decisions if not d.blocks], background)
+    advised = {item.rule_id for item in background.advice}
+    decisions = gravest_first(d for d in evaluation.decisions if not d.blocks)
+    for (rule_id, state), group in groupby(decisions, lambda d: (d.rule_id, d.state)):
+        slices = list(group)
+        if state == State.PASS and len(slices) > _MOST_PASSING_CARDS and rule_id not in advised:
+            yield _passing_slices(slices)
+        else:
+            yield from _cards(slices, evaluation, background)
     if evaluation.decisions:
         yield Caption(
             "The dot is the estimate and the bar its interval. "
@@ -22,18 +36,37 @@ def others(evaluation: Evaluation, background: Background) -> Iterator[Block]:
         )
 
 
-def _cards(decisions: list[Decision], background: Background) -> Iterator[Block]:
+def _cards(
+    decisions: Sequence[Decision], evaluation: Evaluation, background: Background
+) -> Iterator[Block]:
     advice = {(item.rule_id, item.scope): item.advice for item in background.advice}
-    for decision in gravest_first(decisions):
-        look = LOOKS[decision.state]
-        item = Item(
-            wording.scoped(decision.rule_id, decision.scope),
-            wording.judged_figure(decision),
-            [Paragraph(wording.reasoning(decision))],
-            rule_strip(decision),
-            look,
-            wording.outcome(decision),
-        )
-        steps = wording.steps(decision, advice.get((decision.rule_id, decision.scope)))
+    for decision in decisions:
+        item = _item(decision, [wording.reasoning(decision)], rule_strips([decision])[0])
+        clusters = evaluation.failures or background.worst_clusters
+        steps = wording.steps(decision, clusters, advice.get((decision.rule_id, decision.scope)))
         assumed = Facts([("Assumes", text) for text in decision.assumptions], quiet=True)
-        yield Card([item, Facts(steps), assumed], look=look)
+        yield Card([item, Facts(steps), assumed], look=item.look)
+
+
+def _passing_slices(slices: Sequence[Decision]) -> Strips:
+    """What all the slices share is said once, under the first."""
+    shared = [a for a in slices[0].assumptions if all(a in d.assumptions for d in slices)]
+    items: list[Item] = []
+    for decision, strip in zip(slices, rule_strips(slices), strict=True):
+        lines = [f"Assumes: {text}" for text in decision.assumptions if text not in shared]
+        if not items:
+            lines += [f"In each slice, {decision.requirement}"]
+            lines += [f"Each assumes: {text}" for text in shared]
+        items.append(_item(decision, lines, strip, quiet=True))
+    return Strips("Rule", [items])
+
+
+def _item(decision: Decision, lines: list[str], strip: Strip | None, quiet: bool = False) -> Item:
+    return Item(
+        wording.scoped(decision.rule_id, decision.scope),
+        wording.judged_figure(decision),
+        [Paragraph(line, quiet) for line in lines],
+        strip,
+        look_of(decision),
+        wording.outcome(decision),
+    )
