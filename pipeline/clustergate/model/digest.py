@@ -5,15 +5,14 @@ import hashlib
 import polars as pl
 
 from clustergate.model.cases import FILE, ID, LINE, REPLICATE
+from clustergate.model.ordering import sorted_order
 
 _ROWS_PER_CHUNK = 250_000
 
 
 def case_digest(cases: pl.DataFrame) -> str:
     """`sha256:` and the hash of the sorted table's names, types and values."""
-    order = cases.select(
-        pl.arg_sort_by([key for key in (ID, REPLICATE) if key in cases.columns])
-    ).to_series()
+    order = sorted_order(cases.select(key for key in (ID, REPLICATE) if key in cases.columns))
     digest = hashlib.sha256()
     for name in sorted(set(cases.columns) - {FILE, LINE}):
         # Polars would read a name such as `^a$` as a pattern.

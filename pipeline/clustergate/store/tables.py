@@ -9,6 +9,7 @@ import polars as pl
 from clustergate.model.cases import GROUP, ID, LINE, PAYLOADS, REPLICATE, Run, is_structural
 from clustergate.model.digest import case_digest
 from clustergate.model.names import fold
+from clustergate.model.ordering import sorted_order
 from clustergate.model.values import to_labels, to_scores
 from clustergate.store.records import Manifest
 
@@ -36,13 +37,11 @@ class Packed:
 def pack(run: Run) -> Packed:
     payloads = _pack_payloads(run.payloads(None))
     cases = pl.DataFrame([_typed(column) for column in run.cases])
-    if LINE not in cases.columns:
-        # Sorting would lose the positions that messages name.
-        cases = cases.with_row_index(LINE, offset=1).select(pl.exclude(LINE), LINE)
-    cases = _sorted(cases)
+    # Sorting would lose the positions that messages name.
+    encoded = _encode_sorted(cases, add_lines=LINE not in cases.columns)
     empty = Run(cases=pl.DataFrame(), origin="")
     outline = replace(run, cases=empty.cases, payloads=empty.payloads)
-    return Packed(outline, case_digest(cases), encode_table(cases), payloads)
+    return Packed(outline, case_digest(cases), encoded, payloads)
 
 
 def encode_table(frame: pl.DataFrame) -> EncodedTable:
@@ -84,11 +83,21 @@ def _needed_columns(manifest: Manifest, wanted: Collection[str]) -> set[str] | N
 
 
 def _pack_payloads(payloads: pl.DataFrame) -> EncodedTable | None:
-    return encode_table(_sorted(payloads)) if set(PAYLOADS) & set(payloads.columns) else None
+    return _encode_sorted(payloads) if set(PAYLOADS) & set(payloads.columns) else None
 
 
-def _sorted(frame: pl.DataFrame) -> pl.DataFrame:
-    return frame.sort([key for key in (GROUP, ID, REPLICATE) if key in frame.columns])
+def _encode_sorted(frame: pl.DataFrame, add_lines: bool = False) -> EncodedTable:
+    """Rows are put in order a batch at a time, so that no sorted copy is ever held."""
+    order = sorted_order(frame.select(k for k in (GROUP, ID, REPLICATE) if k in frame.columns))
+
+    def gather(positions: pl.DataFrame) -> pl.DataFrame:
+        rows = positions.to_series()
+        return frame[rows].with_columns((rows + 1).alias(LINE)) if add_lines else frame[rows]
+
+    schema = frame.schema | ({LINE: order.dtype} if add_lines else {})
+    buffer = io.BytesIO()
+    order.to_frame().lazy().map_batches(gather, streamable=True, schema=schema).sink_parquet(buffer)
+    return EncodedTable(buffer.getvalue(), frame.height, tuple(schema))
 
 
 def _typed(column: pl.Series) -> pl.Series:
