@@ -2,10 +2,10 @@ from pathlib import Path
 
 import polars as pl
 import pytest
-from tests.store.support import policy, snapshot, suite
+from tests.store.support import add, policy, snapshot, suite
 
 import clustergate as cg
-from clustergate.analysis.sources import load_run
+from clustergate.analysis.sources import load_baselines, load_run
 from clustergate.model.errors import InputError, UnfinishedRunError
 from clustergate.model.options import Options
 from clustergate.store.runs import open_store
@@ -99,3 +99,57 @@ def test_a_run_without_groups_loads_every_column_that_could_be_a_cluster():
     cg.ingest([frame], "confirmed", no_group=True)
     assert "doc" in load_run("open", Options(), wanted={"ok"}).cases.columns
     assert "doc" not in load_run("confirmed", Options(), wanted={"ok"}).cases.columns
+
+
+def ids_of(sources, **more):
+    return [run.run_id for run in load_baselines(sources, Options(), **more)]
+
+
+def test_a_range_counts_back_through_a_name_or_a_tags_moves():
+    ids = cg.ingest([suite(seed) for seed in range(5)], "v1")
+    other = cg.ingest(suite(9))
+    for run_id in (ids[3], ids[0], other):
+        cg.tag(run_id, "released")
+    assert ids_of("v1~0..4") == ids[::-1]
+    assert ids_of(["v1~1..2", other, "v1~4..4"]) == [ids[3], ids[2], other, ids[0]]
+    assert ids_of("released~0..2") == [other, ids[0], ids[3]]
+    assert ids_of("latest~0..1") == [other, ids[4]]
+
+
+@pytest.mark.parametrize(
+    ("sources", "words"),
+    [
+        ("v1~1..6", r"has only 3\. Write 'v1~1\.\.2'"),
+        ("v1~0..999999999999", "has only 3"),
+        ("v1~2..0", r"write it as 'v1~0\.\.2'"),
+        ("v2~0..1", "no file or stored run"),
+        (["v1~0..1", "latest"], "same run"),
+        ("released~0..2", "same run"),
+        (["a.csv", "link.csv"], "same run"),
+        ([], "empty"),
+    ],
+)
+def test_baselines_that_are_lacking_or_repeated_are_refused(sources, words):
+    cg.ingest([suite(seed) for seed in range(3)], "v1")
+    for source in ("v1", "v1~1", "v1"):
+        cg.tag(source, "released")
+    suite().write_csv("a.csv")
+    Path("link.csv").symlink_to("a.csv")
+    with pytest.raises(InputError, match=words):
+        load_baselines(sources, Options())
+
+
+def test_a_range_is_no_single_run():
+    cg.ingest([suite(0), suite(1)], "v1")
+    with pytest.raises(InputError, match="a range of runs"):
+        cg.gate("v1~0..1", policy())
+
+
+def test_a_range_counts_a_run_and_its_retry_once():
+    store = open_store(None)
+    old, errored = (add(store, "v1", cases=suite(seed)).run_id for seed in range(2))
+    retry = add(store, "v1", fingerprint={"retries": errored}).run_id
+    assert ids_of("v1~0..2") == [retry, old]
+    assert ids_of("v1~1..2", candidate=load_run("v1", Options())) == [old]
+    with pytest.raises(InputError, match="same run"):
+        ids_of([retry, errored])

@@ -189,7 +189,7 @@ def test_a_link_to_a_file_is_that_file(link):
     among_others = cg.backfill(["link.csv", "other.csv"], policy=BOTH, against="results.csv")
     assert among_others.rows["action"].to_list() == ["BLOCK"] * 2 + ["ALLOW"] * 2
     in_turn = cg.backfill(["results.csv", "link.csv"], policy=BOTH, against="previous")
-    assert "same run" in in_turn.rows["error"][-1]
+    assert "are the same" in in_turn.rows["error"][-1]
     sides = {"candidate_where": "language=en", "baseline_where": "language=fr"}
     assert cg.backfill("link.csv", policy=BOTH, against="results.csv", **sides).exit_code == 0
 

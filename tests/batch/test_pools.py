@@ -1,5 +1,6 @@
 import json
 import os
+import pickle
 import select
 import signal
 import socket
@@ -8,16 +9,19 @@ import sys
 from contextlib import contextmanager
 from pathlib import Path
 
+import polars as pl
 import pytest
 from distributed import Client, LocalCluster
-from tests.store.support import FLOOR, NO_WORSE, policy, suite
+from tests.store.support import FLOOR, NO_WORSE, day, policy, suite
 
 import clustergate as cg
+from clustergate.analysis.series import gather
 from clustergate.batch import dask_cluster, dispatch
 from clustergate.batch.worker import decide_jobs
 from clustergate.cli.app import invoke
 from clustergate.host.processes import Workers, local_workers
 from clustergate.model.errors import InputError, StoreError
+from clustergate.model.options import Options
 
 MEAN = {"id": "mean", "metric": "score", "kind": "superiority", "direction": "min"}
 RULES = policy(FLOOR, NO_WORSE, MEAN)
@@ -92,6 +96,17 @@ def test_frames_reach_workers(cluster):
     assert backfill_bytes(sources=frames, scheduler=cluster.scheduler_address) == here
 
 
+def test_a_tables_runs_reach_workers_that_cannot_see_its_pieces(cluster):
+    table = pl.concat(suite(night).with_columns(night=day(night)) for night in range(4))
+    keywords = {"sources": table, "runs_by": "night"}
+    assert backfill_bytes(**keywords, scheduler=cluster.scheduler_address) == backfill_bytes(
+        **keywords
+    )
+    with gather(table, Options(), None, "night") as members:
+        sent = pickle.dumps(members[1])
+    assert pickle.loads(sent).raw.frame["score"].equals(suite(1)["score"])
+
+
 def test_a_worker_that_cannot_see_the_store_stops_the_backfill(nights):
     def unmount(done, total):
         Path(".clustergate").rename("elsewhere")
@@ -122,7 +137,7 @@ def test_a_run_that_kills_its_worker_costs_one_error_row(nights, monkeypatch):
     poisoned = nights[1].run_id
 
     def decide_or_die(settings, batch):
-        if any(job.source == poisoned for job in batch):
+        if any(job.candidate.source == poisoned for job in batch):
             os.kill(os.getpid(), signal.SIGKILL)
         return decide_jobs(settings, batch)
 

@@ -3,6 +3,7 @@ import os
 import shutil
 from pathlib import Path
 
+import polars as pl
 import pytest
 from tests.store.support import FLOOR, NO_WORSE, file_of, policy, suite
 
@@ -120,3 +121,15 @@ def test_two_backfills_to_one_output_give_each_row_once(nights):
     interrupt(policy=policy(), sources=[entry.run_id for entry in nights[2::-1]])
     shutil.copytree("first", ".out.parquet.partial", dirs_exist_ok=True)
     assert resume(policy=policy()) >= 3
+
+
+def test_a_table_resumes_but_for_the_run_that_changed():
+    def write(first_seed):
+        nights = [suite(night or first_seed).with_columns(night=night) for night in range(5)]
+        pl.concat(nights).write_parquet("table.parquet")
+
+    keywords = {"sources": "table.parquet", "runs_by": "night", "policy": policy()}
+    write(0)
+    interrupt(**keywords)
+    write(9)
+    assert resume(**keywords) == 2

@@ -37,8 +37,14 @@ def day(number):
 
 def add(store, name=None, time=None, cases=None, **fields):
     """Store a run without going through a reader, and return its entry."""
-    run = Run(cases=suite() if cases is None else cases, origin="results.csv", time=time, **fields)
-    return store.add([pack(run)], name)[0]
+    run = Run(
+        cases=suite() if cases is None else cases,
+        origin="results.csv",
+        name=name,
+        time=time,
+        **fields,
+    )
+    return store.add([pack(run)])[0]
 
 
 def file_of(entry, folder, root=".clustergate"):

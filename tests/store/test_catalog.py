@@ -136,8 +136,8 @@ def test_an_unfinished_run_hides_older_ones_until_a_newer_one_finishes(store):
 
     wednesday = add(store, "nightly")
     assert (resolve(store, "nightly"), resolve(store, "nightly~1")) == (wednesday, monday)
-    assert store.catalog().previous(wednesday) == monday
-    assert store.catalog().previous(other) is None
+    assert store.catalog().before(wednesday, 7) == [monday]
+    assert store.catalog().before(other, 7) == []
 
 
 def test_a_tag_moves_and_remembers_where_it_was(any_store):

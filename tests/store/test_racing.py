@@ -14,11 +14,11 @@ from clustergate.store.tables import pack
 
 store, writer = open_store(sys.argv[1]), sys.argv[2]
 tables = [pl.DataFrame({{"id": [writer], "turn": [turn]}}) for turn in range({RUNS_EACH})]
-runs = [pack(Run(cases=cases, origin=writer)) for cases in tables]
+runs = [pack(Run(cases=cases, origin=writer, name="nightly")) for cases in tables]
 print(flush=True)
 sys.stdin.read()
 for run in runs:
-    store.tag(store.add([run], "nightly")[0].run_id, "released")
+    store.tag(store.add([run])[0].run_id, "released")
 """
 
 

@@ -59,7 +59,7 @@ IDENTITY = {"source", "run_id", "name", "time", "digest"}
 
 
 def test_every_field_of_a_run_survives(any_store):
-    (entry,) = any_store.add([pack(dataclasses.replace(RUN, time=day(3)))], "nightly")
+    (entry,) = any_store.add([pack(dataclasses.replace(RUN, name="nightly", time=day(3)))])
     run = any_store.load(any_store.catalog().resolve("latest"))
     for field in (
         {field.name for field in dataclasses.fields(Run)} - IDENTITY - {"cases", "payloads"}
@@ -79,7 +79,7 @@ def test_a_sorted_row_still_names_its_line(store):
 
 
 def test_a_file_name_that_is_no_utf8_is_stored(store):
-    (entry,) = store.add([pack(dataclasses.replace(RUN, origin="caf\udce9.csv"))], None)
+    (entry,) = store.add([pack(dataclasses.replace(RUN, origin="caf\udce9.csv"))])
     assert store.load(entry).origin == "caf\\udce9.csv"
 
 
@@ -131,7 +131,7 @@ def test_the_digest_ignores_row_order_and_how_numbers_were_saved(store):
 
 
 def test_only_the_wanted_columns_are_decoded(store):
-    (entry,) = store.add([pack(RUN)], None)
+    (entry,) = store.add([pack(RUN)])
     always = {"id", "group_id", "replicate", "error", "@line", "@excluded:ok", "metadata.language"}
     assert set(store.load(entry, [" BIG"]).cases.columns) == always | {"big"}
     assert set(store.load(entry, ["auc"]).cases.columns) == always | {"cost", "ok"}

@@ -9,13 +9,23 @@ from typing import Any, Unpack
 
 import polars as pl
 
+from clustergate.analysis.dating import Times
 from clustergate.analysis.request import CheckedRequest
+from clustergate.analysis.series import select
+from clustergate.analysis.sources import as_list
 from clustergate.batch.checkpoint import Checkpoint
 from clustergate.batch.dispatch import dispatch
-from clustergate.batch.jobs import Job, Settings, fix_jobs, fix_settings, is_previous
+from clustergate.batch.jobs import (
+    Job,
+    Settings,
+    fix_settings,
+    jobs_against,
+    jobs_alone,
+    jobs_in_turn,
+)
 from clustergate.batch.rows import JOB, NO_BASELINE, PLACE, SCHEMA
-from clustergate.batch.worker import load
-from clustergate.model.errors import InputError
+from clustergate.batch.worker import Decider
+from clustergate.model.errors import InputError, quoted
 from clustergate.model.formatting import counted
 from clustergate.model.options import Keywords, Options, PathLike
 from clustergate.model.states import Action
@@ -24,8 +34,9 @@ from clustergate.report.files import check_report_path, write_report
 from clustergate.report.frames import parquet
 from clustergate.report.verdicts import ERROR
 from clustergate.store.objects import is_url
-from clustergate.store.runs import Store, open_store
+from clustergate.store.runs import open_store
 
+PREVIOUS = "previous"
 OUTCOMES = (*(action.value for action in Action), ERROR)
 
 
@@ -67,7 +78,11 @@ def backfill(
     policy: PolicySource,
     out: PathLike | None = None,
     against: Any = None,
+    window: int | None = None,
     name: str | None = None,
+    runs_by: str | None = None,
+    time_from: str | None = None,
+    time: Times = None,
     workers: int | None = None,
     scheduler: Any = None,
     progress: Callable[[int, int], None] | None = None,
@@ -75,25 +90,39 @@ def backfill(
 ) -> Backfill:
     """Decide each of `sources` (paths, frames or stored runs), or all stored runs, or one name's.
 
-    `against` is a baseline source, or `"previous"` for the run of the same name before each one.
+    A dict gives files and frames their names, and dates as keys their times. `runs_by` splits a
+    table into a run for each value of a column. `time` lists the sources' times, and `time_from`
+    takes them from a column or from the `"filename"`.
+
+    `against` is a baseline, a list or range of them, or `"previous"` for the run of the same name
+    before each one; with `window`, for up to that many runs.
+
     With `out`, a Parquet path, the rows are written there, and an interrupted call resumes when
     repeated. `workers` caps the processes; `scheduler`, an address or a Dask client, replaces them.
     """
     request = CheckedRequest.of(load_policy(policy), keywords, compares=against is not None)
     options = request.options
+    against = None if against is None else as_list(against)
+    in_turn = any(isinstance(each, str) and each == PREVIOUS for each in against or ())
     _check_arguments(options, against, workers, scheduler)
-    if sources is not None:
-        is_one = isinstance(sources, str | os.PathLike) or hasattr(type(sources), "columns")
-        sources = [sources] if is_one or not isinstance(sources, Iterable) else list(sources)
+    _check_window(window, against, in_turn)
+    if sources is not None and not isinstance(sources, Mapping):
+        sources = as_list(sources)
     store = open_store(options.store)
     if out is not None:
-        _check_output(out, [*(sources or ()), against, options.suite, store.location])
-    settings = fix_settings(request, store.location)
-    jobs = fix_jobs(sources, name, against, store.catalog(), settings)
-    if against is not None and not is_previous(against):
-        _check_baseline(store, settings, jobs)
+        given = sources.values() if isinstance(sources, Mapping) else sources or ()
+        _check_output(out, [*given, *(against or ()), options.suite, store.location])
+    settings, catalog = fix_settings(request, store.location), store.catalog()
     checkpoint = None if out is None else Checkpoint(Path(out), settings.key)
-    result = _decide_all(settings, jobs, checkpoint, workers, scheduler, progress)
+    with select(sources, name, options, catalog, runs_by, time_from, time) as members:
+        if against is None:
+            jobs = jobs_alone(members)
+        elif in_turn:
+            jobs = jobs_in_turn(members, window or 1, catalog)
+        else:
+            jobs = jobs_against(members, against, catalog, request.tells_systems_apart)
+            _check_baselines(settings, jobs, named=sources is not None)
+        result = _decide_all(settings, jobs, checkpoint, workers, scheduler, progress)
     if out is not None and checkpoint:
         write_report(out, lambda ending: parquet(result.rows))
         checkpoint.remove()
@@ -152,7 +181,22 @@ def _check_output(out: PathLike, inputs: Iterable[object]) -> None:
         raise InputError(f"--out {os.fspath(out)}: {folder} is no folder that you can write to.")
 
 
-def _check_baseline(store: Store, settings: Settings, jobs: Sequence[Job]) -> None:
+def _check_window(window: int | None, against: list[Any] | None, in_turn: bool) -> None:
+    if in_turn and len(against or ()) > 1:
+        raise InputError("--against previous takes no other baseline. For more, use --window.")
+    if window is not None and not (in_turn and window >= 1):
+        raise InputError("--window needs --against previous, and must be at least 1.")
+
+
+def _check_baselines(settings: Settings, jobs: Sequence[Job], named: bool) -> None:
     """A bad baseline that all runs share is one error, before the work starts."""
-    if baseline := next(filter(None, (job.baseline for job in jobs)), None):
-        load(store, settings.request.options.for_baseline(), settings.request.wanted, baseline)
+    baselines = max((job.baselines for job in jobs), key=len)
+    if named and not baselines:
+        raise InputError(
+            f"{quoted(jobs[0].candidate.source)} and its baseline are the same run. Give another "
+            "baseline or, if it holds both systems, tell them apart with --candidate-where and "
+            "--baseline-where."
+        )
+    decider = Decider(settings)
+    for baseline in baselines:
+        decider.load_baseline(baseline)

@@ -2,30 +2,33 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, date, datetime, timedelta
-from typing import Any, Unpack
+from datetime import UTC, datetime, timedelta
+from typing import Any, TypeVar, Unpack
 
 import polars as pl
 
+from clustergate.analysis.dating import Times
+from clustergate.analysis.members import Member
 from clustergate.analysis.request import CheckedRequest
-from clustergate.analysis.sources import locate, read_source
+from clustergate.analysis.series import gather, refuse_unordered
+from clustergate.analysis.sources import is_one, locate
 from clustergate.model.cases import Run
 from clustergate.model.declarations import MetricSpec
 from clustergate.model.errors import InputError, StoreError, quoted, suggestion
 from clustergate.model.names import find_column
 from clustergate.model.options import Keywords, Options, PathLike
+from clustergate.read.splitting import as_date
 from clustergate.read.yaml_files import PolicySource
 from clustergate.reduce.catalog import MetricCatalog
 from clustergate.reduce.columns import ScoreColumns
 from clustergate.store.duplicates import find_new
-from clustergate.store.keys import Entry
 from clustergate.store.records import Manifest, Start
 from clustergate.store.runs import open_store
 from clustergate.store.tables import pack
 
-_Time = str | date | None
 # Later runs would all take the time of a mistyped year. A day allows for clocks and time zones.
 _FURTHEST_AHEAD = timedelta(days=1)
+_Item = TypeVar("_Item")
 _RUNS_SCHEMA: dict[str, Any] = {
     "run_id": str,
     "name": str,
@@ -51,46 +54,57 @@ def ingest(
     source: object,
     name: str | None = None,
     *,
-    time: _Time | Iterable[_Time] = None,
+    time: Times = None,
+    runs_by: str | None = None,
+    time_from: str | None = None,
     skip_existing: bool = False,
     policy: PolicySource | None = None,
     **keywords: Unpack[Keywords],
 ) -> Any:
     """Store a file, folder or frame as a new run, and return its id, which works as a source.
 
-    A list of sources gives a list of ids; if one of them is bad, none is stored. `time` orders the
-    run among others: now by default, and UTC where it has no zone. A list gives each source its
-    own. With `skip_existing`, a source whose cases are already stored gives that run's id, unless
-    `name` would then mean other cases. `policy` lends its `columns` and `slices`.
+    A list of sources, a dict of them by name or date, or a table that holds a run for each value
+    of the column `runs_by`, gives a list of ids. If one run is bad, none is stored.
+
+    `time` orders the run among others: now by default, and UTC where it has no zone. A list gives
+    each source its own, and `time_from` takes it from a column or from the `"filename"`. With
+    `skip_existing`, a source whose cases are already stored gives that run's id, unless `name`
+    would then mean other cases. `policy` lends its `columns` and `slices`.
     """
-    sources = source if isinstance(source, list | tuple) else [source]
-    stored = store_sources(sources, name, time, skip_existing, policy, keywords)
-    return [item.run_id for item in stored] if sources is source else stored[0].run_id
+    options = CheckedRequest.of(policy, keywords, decides=False).options
+    if isinstance(source, list | tuple) and not source:
+        return []
+    with gather(source, options, None, runs_by, time_from, time) as members:
+        ids = [item.run_id for item in store_members(members, name, skip_existing, options)]
+    return ids[0] if is_one(source) and len(ids) == 1 and not runs_by else ids
 
 
-def store_sources(
-    sources: Sequence[object],
+def store_members(
+    members: Sequence[Member],
     name: str | None,
-    time: _Time | Iterable[_Time],
     skip_existing: bool,
-    policy: PolicySource | None,
-    keywords: Keywords,
+    options: Options,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> list[Ingested]:
-    """Every source is read and checked before the first is written."""
-    moments = _parse_times(time, len(sources))
-    options = CheckedRequest.of(policy, keywords, decides=False).options
+    """Every run is read and checked before the first is written."""
     store = open_store(options.store)
-    store.check_run_name(name)
+    names = [_name_for(member, name) for member in members]
+    store.check_run_names(set(names))
+    if name is not None:
+        refuse_unordered(members)
+    _refuse_future(members)
     runs = []
-    for source, moment in zip(sources, moments, strict=True):
-        run = _with_readable_scores(_declare(read_source(source, options), options))
-        runs.append(pack(replace(run, time=moment)))
-        progress(len(runs), len(sources))
-    new, holders = find_new(store, name, runs) if skip_existing else (range(len(runs)), {})
-    added = dict(zip(new, store.add([runs[place] for place in new], name), strict=True))
-    holders |= {runs[place].digest: entry for place, entry in added.items()}
-    entries = [added.get(place) or holders[run.digest] for place, run in enumerate(runs)]
+    for member, own_name in zip(members, names, strict=True):
+        run = _with_readable_scores(_declare(member.load(store, options), options))
+        runs.append(pack(replace(run, name=own_name)))
+        del run  # Or it would be held while the next is read.
+        progress(len(runs), len(members))
+    new, holders = find_new(store, runs) if skip_existing else (range(len(runs)), {})
+    added = dict(zip(new, store.add([runs[place] for place in new]), strict=True))
+    by_digest = {runs[place].digest: entry for place, entry in added.items()}
+    entries = [
+        added.get(at) or by_digest.get(runs[at].digest) or holders[at] for at in range(len(runs))
+    ]
     return [
         Ingested(run.outline.source, entries[place].run_id, place not in added, run.outline.notes)
         for place, run in enumerate(runs)
@@ -127,7 +141,7 @@ def runs(
     return pl.DataFrame(rows, schema=_RUNS_SCHEMA)
 
 
-def newest(entries: list[Entry], last: int | None) -> list[Entry]:
+def newest(entries: list[_Item], last: int | None) -> list[_Item]:
     if last is not None and last < 1:
         raise InputError("--last must be at least 1.")
     return entries if last is None else entries[-last:]
@@ -147,25 +161,18 @@ def _describe(record: Manifest | Start | StoreError) -> dict[str, object]:
     }
 
 
-def _parse_times(time: _Time | Iterable[_Time], count: int) -> list[datetime | None]:
-    times = [time] * count if isinstance(time, str) or not isinstance(time, Iterable) else [*time]
-    if len(times) != count:
-        raise InputError(f"give one time, or one for each source: {count:,}, not {len(times):,}.")
-    return [None if each is None else _parse_time(each) for each in times]
+def _name_for(member: Member, name: str | None) -> str | None:
+    """A date is a run's time, and would make each night a series of its own."""
+    return member.name if name is None and member.name and not as_date(member.name) else name
 
 
-def _parse_time(time: str | date) -> datetime:
-    try:
-        moment = datetime.fromisoformat(str(time).strip())
-        moment = moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
-    except (ValueError, OverflowError):
-        raise InputError(
-            f"--time {quoted(time)}: write it as 2026-03-01, 2026-03-01T02:00 (both UTC) "
-            "or 2026-03-01T02:00+01:00."
-        ) from None
-    if moment > datetime.now(UTC) + _FURTHEST_AHEAD:
-        raise InputError(f"--time {quoted(time)} lies more than a day ahead. Check the date.")
-    return moment
+def _refuse_future(members: Sequence[Member]) -> None:
+    for member in members:
+        if member.time and member.time > datetime.now(UTC) + _FURTHEST_AHEAD:
+            raise InputError(
+                f"{member.source}: {member.time:%Y-%m-%d} lies more than a day ahead. "
+                "Check the date, or --time."
+            )
 
 
 def _with_readable_scores(run: Run) -> Run:

@@ -8,11 +8,11 @@ from typing import Any
 from clustergate.batch.dask_cluster import dask_workers
 from clustergate.batch.jobs import Job, Settings
 from clustergate.batch.rows import to_frame
-from clustergate.batch.worker import Batch, decide_jobs, failed
+from clustergate.batch.worker import Batch, Decider, decide_jobs
 from clustergate.host.processes import Workers, local_workers
 from clustergate.host.threads import core_count, first_done
 from clustergate.model.errors import ClustergateError
-from clustergate.store.runs import open_store
+from clustergate.store.keys import Entry
 
 # A worker takes a second or two to import its libraries, so less work than this stays here.
 _SECONDS_WORTH_A_POOL = 5.0
@@ -40,11 +40,17 @@ class _Queue:
         self._size = 2 * batch.done
 
 
+def _series_of(job: Job) -> str:
+    run = job.candidate.target
+    return run.label if isinstance(run, Entry) else ""
+
+
 def dispatch(
     settings: Settings, jobs: Sequence[Job], workers: int | None, scheduler: Any
 ) -> Generator[Batch, None, None]:
     """With no `workers` or `scheduler`, start here, and use every core if much work remains."""
-    queue = _Queue(jobs)
+    # A name's runs go together, since each may be the next one's baseline.
+    queue = _Queue(sorted(jobs, key=_series_of) if settings.request.compares else jobs)
     if scheduler is None and workers in (None, 1):
         yield from _here(settings, queue, may_leave=workers is None)
     if not queue:
@@ -58,10 +64,11 @@ def dispatch(
 
 
 def _here(settings: Settings, queue: _Queue, may_leave: bool) -> Iterator[Batch]:
+    decider = Decider(settings)
     warm = False  # The first batch also loads the kernels, so its time predicts nothing.
     while queue:
         jobs = queue.take(sharers=1)
-        batch = decide_jobs(settings, jobs)
+        batch = decider.decide(jobs)
         queue.settle(jobs, batch)
         yield batch
         long = warm and len(queue) * batch.seconds / batch.done > _SECONDS_WORTH_A_POOL
@@ -95,7 +102,7 @@ def _alone(settings: Settings, job: Job, pool: Workers) -> Batch:
     if batch := _outcome(first_done([pool.submit(decide_jobs, settings, [job])]).pop(), pool):
         return batch
     error = ClustergateError("its worker died while deciding it, perhaps for lack of memory.")
-    return Batch(to_frame([failed(open_store(settings.request.options.store), job, error)]), 1, 0)
+    return Batch(to_frame([Decider(settings).failed(job, error)]), 1, 0)
 
 
 def _outcome(future: Future[Batch], pool: Workers) -> Batch | None:

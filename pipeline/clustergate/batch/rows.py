@@ -5,13 +5,13 @@ from typing import Any
 
 import polars as pl
 
-from clustergate.batch.jobs import Job, Target
+from clustergate.analysis.members import Member
+from clustergate.batch.jobs import Job
 from clustergate.model.policy import Rule
 from clustergate.model.results import Evaluation
 from clustergate.model.states import EXIT_CODES, Action, State, worst_exit_code
 from clustergate.report.frames import DECISION_COLUMNS, decision_row
 from clustergate.report.verdicts import ERROR
-from clustergate.store.keys import Entry
 from clustergate.store.records import encodable
 
 NO_BASELINE = "no_baseline"
@@ -25,6 +25,7 @@ _COLUMNS: dict[str, Any] = {
     "action": str,
     "exit_code": int,
     "error": str,
+    "baselines": list[str],
 }
 SCHEMA = pl.Schema(_COLUMNS | {JOB: bytes, PLACE: int})
 
@@ -32,7 +33,11 @@ Row = Mapping[str, object]
 
 
 def decided_rows(
-    job: Job, name: str | None, evaluation: Evaluation | None, uncompared: Sequence[Rule]
+    job: Job,
+    name: str | None,
+    baselines: Sequence[Member],
+    evaluation: Evaluation | None,
+    uncompared: Sequence[Rule],
 ) -> list[Row]:
     """`uncompared` rules had no baseline. They block, whatever `block_on` says."""
     rows: list[Row] = list(map(decision_row, evaluation.decisions if evaluation else ()))
@@ -41,12 +46,15 @@ def decided_rows(
         rows += map(_uncompared_row, uncompared)
         action = Action.BLOCK
         exit_code = worst_exit_code([exit_code, EXIT_CODES[State.INSUFFICIENT_EVIDENCE]])
-    shared = _identity(job, name) | {"action": action and action.value, "exit_code": exit_code}
+    shared = _identity(job, name, baselines) | {
+        "action": action and action.value,
+        "exit_code": exit_code,
+    }
     return [{**shared, **row, PLACE: place} for place, row in enumerate(rows)]
 
 
 def error_row(job: Job, name: str | None, message: str, exit_code: int) -> Row:
-    return _identity(job, name) | {
+    return _identity(job, name, job.baselines) | {
         "state": ERROR,
         "blocks": True,
         "reasons": [],
@@ -75,16 +83,13 @@ def _uncompared_row(rule: Rule) -> Row:
     }
 
 
-def _identity(job: Job, name: str | None) -> dict[str, object]:
+def _identity(job: Job, name: str | None, baselines: Sequence[Member]) -> dict[str, object]:
     return {
         JOB: job.key,
-        "run_id": _run_id(job.candidate),
-        "source": encodable(job.source),
+        "run_id": job.candidate.run_id,
+        "source": encodable(job.candidate.source),
         "name": name,
-        "time": job.candidate.time if isinstance(job.candidate, Entry) else None,
-        "baseline_run_id": _run_id(job.baseline),
+        "time": job.candidate.time,
+        "baseline_run_id": baselines[0].run_id if baselines else None,
+        "baselines": [encodable(each.run_id or each.source) for each in baselines],
     }
-
-
-def _run_id(target: Target | None) -> str | None:
-    return target.run_id if isinstance(target, Entry) else None

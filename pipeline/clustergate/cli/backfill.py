@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Unpack
 
 from typer import Argument, Option
 
-from clustergate.cli.options import PAIRING, READING, PolicyFile, command
+from clustergate.cli.options import PAIRING, READING, PolicyFile, RunsBy, TimeFrom, command
 from clustergate.cli.output import Output
 from clustergate.cli.runs import RunName
 from clustergate.report import text
@@ -26,14 +26,20 @@ def backfill(
         Argument(metavar="SOURCE", help="Files or stored runs. Default: all stored runs."),
     ] = None,
     against: Annotated[
-        str | None,
+        list[str] | None,
         Option(
             "--against",
             metavar="previous|SOURCE",
-            help="Compare each run with the one of its name before it, or all with one baseline.",
+            help="Compare each run with the one before it, or all with this baseline. Repeatable.",
         ),
     ] = None,
+    window: Annotated[
+        int | None,
+        Option("--window", metavar="N", help="With --against previous: up to N runs before each."),
+    ] = None,
     name: RunName = None,
+    runs_by: RunsBy = None,
+    time_from: TimeFrom = None,
     workers: Annotated[
         int | None, Option("--workers", metavar="N", help="Processes. Default: up to one a core.")
     ] = None,
@@ -49,6 +55,8 @@ def backfill(
     Examples:
       clustergate backfill --policy release.yaml --out decisions.parquet
       clustergate backfill --policy p.yaml --out d.parquet --against previous
+      clustergate backfill nights.parquet --runs-by night --policy p.yaml \\
+        --out d.parquet --against previous --window 7
     """
     from clustergate.read.yaml_files import load_policy
 
@@ -62,7 +70,10 @@ def backfill(
             sources or None,
             policy=rules,
             out=out,
-            against=against,
+            against=against or None,
+            window=window,
+            runs_by=runs_by,
+            time_from=time_from,
             name=name,
             workers=workers,
             scheduler=scheduler,

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Unpack
 
 from typer import Argument, Option
 
-from clustergate.cli.options import READING, command
+from clustergate.cli.options import READING, RunsBy, TimeFrom, command
 from clustergate.cli.output import Output
 
 if TYPE_CHECKING:
@@ -22,6 +22,8 @@ def ingest(
         str | None,
         Option("--time", metavar="TIME", help="When they ran, in ISO 8601. Default: now."),
     ] = None,
+    runs_by: RunsBy = None,
+    time_from: TimeFrom = None,
     skip_existing: Annotated[
         bool, Option("--skip-existing", help="Skip a file whose cases are already stored.")
     ] = False,
@@ -37,14 +39,23 @@ def ingest(
     Examples:
       clustergate ingest results.jsonl --name nightly
       clustergate ingest old.csv --name nightly --time 2026-03-01 --skip-existing
+      clustergate ingest warehouse.parquet --name nightly --runs-by night
     """
-    from clustergate.api.storing import store_sources
+    from clustergate.analysis.request import CheckedRequest
 
-    with output.progress("Reading") as advance:
-        stored = store_sources(files, name, time, skip_existing, policy, keywords, advance)
+    options = CheckedRequest.of(policy, keywords, decides=False).options
+
+    from clustergate.analysis.series import gather
+    from clustergate.api.storing import store_members
+
+    with (
+        output.progress("Reading") as advance,
+        gather(files, options, None, runs_by, time_from, time) as members,
+    ):
+        stored = store_members(members, name, skip_existing, options, advance)
+    for note in dict.fromkeys(note for item in stored for note in item.notes):
+        output.note(f"Note: {note}")
     for item in stored:
-        for note in item.notes:
-            output.note(f"Note: {note}")
         if item.skipped:
             output.note(f"Skipped {item.source}: its cases are already stored as {item.run_id}.")
     output.show(

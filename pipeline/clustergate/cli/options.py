@@ -20,6 +20,18 @@ Source = Annotated[
 _POLICY = Option("--policy", metavar="FILE", help="The release policy, in YAML.")
 PolicyFile = Annotated[str, _POLICY]
 OptionalPolicyFile = Annotated[str | None, _POLICY]
+RunsBy = Annotated[
+    str | None,
+    Option("--runs-by", metavar="COL", help="The table holds a run for each value of this column."),
+]
+TimeFrom = Annotated[
+    str | None,
+    Option(
+        "--time-from",
+        metavar="COL|filename",
+        help="Take a run's time from this column, or from the date in its file's name.",
+    ),
+]
 
 # The options that turn a file into cases.
 READING = (
@@ -52,6 +64,7 @@ _SHARED: Mapping[str, tuple[Any, str | None, str]] = {
     "where": (_Many, "COL=VALUE", "Keep only the rows that match. Repeatable."),
     "candidate_where": (_Many, "COL=VALUE", "Like --where, for the candidate alone."),
     "baseline_where": (_Many, "COL=VALUE", "Like --where, for the baseline alone."),
+    "allow_new_cases": (bool, None, "Leave cases that no baseline has out of comparisons."),
     "range": (_Many, "METRIC=LOW:HIGH", "Declare a score's range. Repeatable."),
     "suite": (str | None, "FILE", "The cases that should be there. Absent ones are missing."),
     "slice": (_Many, "COL", "Show each metric for every value of this column. Repeatable."),

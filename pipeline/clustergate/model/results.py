@@ -198,6 +198,8 @@ class HistoryPoint:
     time: datetime | None
     result: MetricResult | None
     error: str | None = None
+    # The words that named the run, such as a path.
+    source: str = ""
 
 
 def to_json_form(value: Any) -> Any:

@@ -1,10 +1,10 @@
 """One listing of a store, and which run a reference such as `nightly~1` means in it."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from functools import cached_property
-from itertools import pairwise
 
 from clustergate.model.errors import InputError, quoted, suggestion
 from clustergate.store.errors import UnreadableError
@@ -24,6 +24,7 @@ class Catalog:
     def __init__(self, objects: Objects) -> None:
         self._objects = objects
         self.tags = Tags(objects)
+        self._standing: dict[str, list[Entry]] = {}
 
     @cached_property
     def entries(self) -> list[Entry]:
@@ -74,9 +75,15 @@ class Catalog:
             raise InputError(f"{quoted(reference)} means {meaning}, but there are not that many.")
         return entry
 
-    def previous(self, entry: Entry) -> Entry | None:
-        """The last finished run of the same name before this one. Unnamed runs form one series."""
-        return self._previous.get(entry.file)
+    def depth(self, word: str) -> int:
+        """How many runs `word~0`, `word~1` and so on reach."""
+        return len(self._series(word)) or self.tags.count(word)
+
+    def before(self, entry: Entry, most: int) -> list[Entry]:
+        """Finished runs of the same name, newest first. Unnamed runs form one series."""
+        series = self._finished[entry.label]
+        end = bisect_left(series, entry)
+        return series[max(0, end - most) : end][::-1]
 
     def _readings(self, reference: str) -> Iterator[tuple[str, Entry | None]]:
         """Each way to read the reference, with its run; None where it steps back too far."""
@@ -95,11 +102,22 @@ class Catalog:
 
     def _series_readings(self, word: str, steps: int) -> Iterator[tuple[str, Entry | None]]:
         before = f"the run {steps:,} before " if steps else ""
-        if series := _standing(self.entries if word == LATEST else self.named(word)):
+        if series := self._series(word):
             named = "" if word == LATEST else f" named {quoted(word)}"
             yield f"{before}the newest run{named}", series[steps] if steps < len(series) else None
         if word in self.tags:
             yield f"{before}the run tagged {quoted(word)}", self.tags.target(word, steps)
+
+    def _series(self, word: str) -> list[Entry]:
+        """The runs of a name, or of `latest`, newest first.
+
+        An unfinished run holds its place, so no older run passes for it, until a newer one ends.
+        """
+        if word not in self._standing:
+            entries = (self.entries if word == LATEST else self.named(word))[::-1]
+            ended = next((at for at, entry in enumerate(entries) if entry.finished), len(entries))
+            self._standing[word] = entries[:ended] + [e for e in entries[ended:] if e.finished]
+        return self._standing[word]
 
     def _hint(self, reference: str) -> str:
         if not self.entries:
@@ -136,15 +154,8 @@ class Catalog:
         return series
 
     @cached_property
-    def _previous(self) -> dict[str, Entry]:
+    def _finished(self) -> dict[str, list[Entry]]:
         return {
-            later.file: earlier
-            for series in self._by_label.values()
-            for earlier, later in pairwise(entry for entry in series if entry.finished)
+            label: [entry for entry in series if entry.finished]
+            for label, series in self._by_label.items()
         }
-
-
-def _standing(entries: list[Entry]) -> list[Entry]:
-    """Newest first. An unfinished run holds its place until a newer one ends."""
-    last = max((at for at, entry in enumerate(entries) if entry.finished), default=0)
-    return [entry for at, entry in enumerate(entries) if entry.finished or at >= last][::-1]

@@ -13,29 +13,34 @@ from clustergate.store.tables import Packed
 _NEWEST = datetime.max.replace(tzinfo=UTC)
 
 
-def find_new(
-    store: Store, name: str | None, runs: Sequence[Packed]
-) -> tuple[list[int], dict[str, Entry]]:
-    """The places of the runs to store, and the stored run that holds each other digest."""
-    catalog = store.catalog()
-    newest = (catalog.entries if name is None else catalog.named(name))[-1:]
-    holders = _whole_runs(store, {run.digest for run in runs}, newest + catalog.entries[::-1])
-    times = [run.outline.time or _NEWEST for run in runs]
-    firsts = {(runs[at].digest, times[at]): at for at in reversed(range(len(runs)))}
-    new = sorted(place for (digest, _), place in firsts.items() if digest not in holders)
+def find_new(store: Store, runs: Sequence[Packed]) -> tuple[list[int], dict[int, Entry]]:
+    """The places of the runs to store, and by place, the stored run that holds another's cases."""
+    catalog, digests = store.catalog(), {run.digest for run in runs}
+    anywhere = _whole_runs(store, digests, catalog.entries[::-1])
+    series: dict[str | None, list[int]] = {}
+    for place, run in enumerate(runs):
+        series.setdefault(run.outline.name, []).append(place)
+    new: list[int] = []
+    holders = {at: anywhere[run.digest] for at, run in enumerate(runs) if run.digest in anywhere}
 
-    def meaning(places: Sequence[int]) -> Entry | str | None:
-        """What the name means once these are stored: a run of the store, or a new digest."""
-        last = max(reversed(places), key=times.__getitem__, default=None)
-        if last is None or (newest and times[last] < (newest[0].time or _NEWEST)):
-            return newest[0] if newest else None
-        return runs[last].digest
+    def order(place: int) -> tuple[datetime, int]:
+        return runs[place].outline.time or _NEWEST, place
 
-    # Skipping must not leave the name on other cases than storing everything would.
-    wanted = meaning(range(len(runs)))
-    if isinstance(wanted, str) and meaning(new) not in (wanted, holders.get(wanted, wanted)):
-        new.append(max(reversed(range(len(runs))), key=times.__getitem__))
-    return new, holders
+    for name, places in series.items():
+        firsts = {(runs[at].digest, order(at)[0]): at for at in reversed(places)}
+        fresh = [place for place in firsts.values() if place not in holders]
+        # Skipping must not leave the name on other cases than storing everything would.
+        current = (catalog.entries if name is None else catalog.named(name))[-1:]
+        later = [at for at in places if all(order(at)[0] >= (e.time or _NEWEST) for e in current)]
+        if later:
+            last = max(later, key=order)
+            if stored_later := set(fresh).intersection(later):
+                is_meant = runs[max(stored_later, key=order)].digest == runs[last].digest
+            elif is_meant := bool(_whole_runs(store, {runs[last].digest}, current)):
+                holders[last] = current[0]
+            fresh += [] if is_meant else [last]
+        new += fresh
+    return sorted(new), holders
 
 
 def _whole_runs(store: Store, digests: set[str], entries: Sequence[Entry]) -> dict[str, Entry]:

@@ -24,7 +24,7 @@ from clustergate.store.records import (
 from clustergate.store.tables import EncodedTable, Packed, read_cases, read_payloads
 
 _RunRecord = TypeVar("_RunRecord", bound=RunRecord)
-_KEPT_AS_IS = ("line_unit", "columns", "metrics", "slices", "labels")
+_KEPT_AS_IS = ("line_unit", "columns", "metrics", "slices", "labels", "fingerprint")
 
 
 def write_data(

@@ -55,6 +55,7 @@ class Manifest(RunRecord):
     slices: tuple[str, ...]
     labels: tuple[str, ...]
     notes: tuple[str, ...]
+    fingerprint: dict[str, str] = {}
 
 
 class Start(RunRecord):

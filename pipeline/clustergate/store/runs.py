@@ -1,6 +1,6 @@
 """The store, as the rest of the pipeline sees it."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -63,19 +63,21 @@ class Store:
             records += in_threads([partial(self.record, entry) for entry in some])
         return records
 
-    def check_run_name(self, name: str | None) -> None:
-        if name is not None:
-            check_name(name, "run name")
-            if name in self.catalog().tags:
-                raise InputError(f"{quoted(name)} is a tag. Give the run another name.")
+    def check_run_names(self, names: Iterable[str | None]) -> None:
+        tags = self.catalog().tags
+        for name in names:
+            if name is not None:
+                check_name(name, "run name")
+                if name in tags:
+                    raise InputError(f"{quoted(name)} is a tag. Give the run another name.")
 
-    def add(self, runs: Sequence[Packed], name: str | None) -> list[Entry]:
+    def add(self, runs: Sequence[Packed]) -> list[Entry]:
         """Store runs in order. All data goes first, so a full disk seldom publishes only some."""
-        self.check_run_name(name)
+        self.check_run_names({packed.outline.name for packed in runs})
         catalog, manifests = self.catalog(), []
         for packed in runs:
             run_id, now = new_run()
-            time = packed.outline.time or catalog.time_of_next(now)
+            name, time = packed.outline.name, packed.outline.time or catalog.time_of_next(now)
             manifests.append(finished.write_data(self.objects, packed, run_id, name, time))
         return [finished.publish(self.objects, manifest) for manifest in manifests]
 
@@ -91,7 +93,7 @@ class Store:
 
     def begin(self, name: str | None, fingerprint: Mapping[str, str]) -> Journal:
         """Record a new, unfinished run."""
-        self.check_run_name(name)
+        self.check_run_names([name])
         run_id, now = new_run()
         time = self.catalog().time_of_next(now)
         start = Start(run_id=run_id, name=name, time=time, fingerprint=dict(fingerprint))

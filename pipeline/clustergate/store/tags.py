@@ -23,6 +23,10 @@ class Tags:
     def __contains__(self, tag: str) -> bool:
         return label_of(tag) in self._moves
 
+    def count(self, tag: str) -> int:
+        """How often the tag was set."""
+        return len(self._moves.get(label_of(tag), ()))
+
     def target(self, tag: str, steps: int = 0) -> Entry | None:
         """Where the tag pointed `steps` moves ago."""
         label = label_of(tag)
