@@ -1,14 +1,32 @@
-"""`run` on an instant callable, and the TREC reader."""
+"""`run` on an instant callable and on conversations, and the TREC reader."""
 
+import itertools
 import json
+import math
 import random
 
-from tests.benchmarks.harness import Row, time_call, time_command
+from tests.benchmarks.harness import Row, Timing, time_call, time_command
+
+import clustergate as cg
 
 CASES = 50_000
 SYSTEM = """
 def answer(case):
     return {"label": "refund" if "refund" in case["question"] else "other"}
+"""
+CALL_SECONDS = 0.05
+CHAT_SYSTEMS = f"""
+import asyncio, time
+
+answer = str
+
+def plain(message, history, session):
+    time.sleep({CALL_SECONDS})
+    return dict(label=len(history))
+
+async def awaiting(message, history, session):
+    await asyncio.sleep({CALL_SECONDS})
+    return dict(label=len(history))
 """
 EVALUATORS = "evaluators: [{type: exact_match, criterion: exact_label, field: label}]\n"
 CONFIGS = {
@@ -21,6 +39,7 @@ POLICY = "version: 1\nrules: [{id: label-floor, metric: exact_label, min: 0.7}]\
 
 def rows(folder):
     yield from _run_rows(folder)
+    yield from _conversation_rows(folder)
     yield from _trec_rows(folder)
 
 
@@ -56,6 +75,36 @@ def _project(tool, folder, cases):
     (folder / f"{tool}.yaml").write_text(CONFIGS[tool] + EVALUATORS)
     (folder / "release.yaml").write_text(POLICY)
     return folder
+
+
+def _conversation_rows(folder):
+    def run(config):
+        return cg.run(project / config, no_policy=True, store=project / "store")
+
+    draw = random.Random(0)
+    lengths = [max(1, round(draw.lognormvariate(1.5, 0.7))) for _ in range(300)]
+    rows = (
+        {"id": f"{chat}-{turn}", "group_id": chat, "input": turn, "expected": {"label": turn}}
+        for chat, length in enumerate(lengths)
+        for turn in range(length)
+    )
+    project = _project("clustergate", folder / "conversations", 0)
+    (project / "cases.jsonl").write_text("".join(f"{json.dumps(row)}\n" for row in rows))
+    (project / "app.py").write_text(CHAT_SYSTEMS)
+    # In this process and warm, so that the schedule is timed and not the imports.
+    run("clustergate.yaml")
+    for function, concurrency in itertools.product(("plain", "awaiting"), (8, 32)):
+        config = {
+            "dataset": "cases.jsonl",
+            "system": {"callable": f"app:{function}"},
+            "concurrency": concurrency,
+            "evaluators": [{"type": "exact_match", "field": "label"}],
+        }
+        (project / "chat.yaml").write_text(json.dumps(config))
+        ours = time_call(lambda: run("chat.yaml"), repeat=1, warm=False)
+        ideal = Timing(CALL_SECONDS * max(max(lengths), math.ceil(sum(lengths) / concurrency)))
+        work = f"cg.run, 300 conversations, {function} 50 ms calls, {concurrency} at a time"
+        yield Row(work, ours, "the ideal schedule", ideal, 1.2, growth=True)
 
 
 def _trec_rows(folder):

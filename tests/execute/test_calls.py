@@ -3,6 +3,7 @@ import contextvars
 import dataclasses
 import enum
 import json
+import math
 import sys
 import threading
 import time
@@ -11,14 +12,23 @@ import numpy as np
 import pydantic
 import pytest
 
+from clustergate.execute import calls, limits
+from clustergate.execute.arguments import system_binder
 from clustergate.execute.calls import call_each
+from clustergate.execute.limits import Limits, pacing
+from clustergate.model.errors import UnfinishedRunError
 
 
-def outcomes_of(function, inputs, concurrency=4, timeout=None):
+def batches_of(function, inputs, limits, conversations=None, takes=()):
     texts = [json.dumps(value) for value in inputs]
-    batches = call_each(function, texts, concurrency=concurrency, timeout=timeout)
+    conversations = conversations or [[row] for row in range(len(texts))]
+    return call_each(function, system_binder(texts, takes), conversations, limits, bool(takes))
+
+
+def outcomes_of(function, inputs, concurrency=4, conversations=None, takes=(), **limits):
+    batches = batches_of(function, inputs, Limits(concurrency, **limits), conversations, takes)
     outcomes = sorted(outcome for batch in batches for outcome in batch)
-    assert [outcome.position for outcome in outcomes] == list(range(len(texts)))
+    assert [outcome.row for outcome in outcomes] == list(range(len(inputs)))
     return outcomes
 
 
@@ -142,8 +152,8 @@ def test_a_late_async_call_is_cancelled_and_one_that_refuses_is_left_behind():
                 await asyncio.sleep(60)
         return number
 
-    assert results_of(system, [0, 1], concurrency=1, timeout=0.3) == ["timed out after 0.3 s", 1]
-    assert cancelled.is_set()
+    assert results_of(system, [0, 1], concurrency=2, timeout=0.3) == ["timed out after 0.3 s", 1]
+    assert cancelled.wait(10)
 
 
 def test_an_async_call_that_blocks_the_loop_spares_its_neighbours(hang):
@@ -187,12 +197,134 @@ def test_calls_see_the_callers_context_variables(style):
 def test_closing_the_stream_stops_the_calls(style):
     seen = []
     system = style(lambda n: seen.append(time.sleep(0.005)))
-    batches = call_each(system, ["0"] * 10_000, concurrency=2, timeout=None)
+    batches = batches_of(system, [0] * 10_000, Limits(2))
     next(batches)
     batches.close()
     count = len(seen)
     time.sleep(0.1)
     assert len(seen) <= count + 2
+
+
+@every_style
+def test_one_call_at_a_time_means_a_late_one_too(style):
+    under_way, counts = [], []
+
+    def system(seconds):
+        under_way.append(seconds)
+        counts.append(len(under_way))
+        time.sleep(seconds)
+        under_way.pop()
+
+    results = results_of(style(system), [0.75, 0, 0.2], concurrency=1, timeout=0.1)
+    assert results == ["timed out after 0.1 s", None, "timed out after 0.1 s"]
+    assert (counts, under_way) == ([1, 1, 1], [])
+
+
+def test_a_cancelled_call_keeps_the_only_slot_while_it_cleans_up():
+    events = []
+
+    async def system(number):
+        events.append(number)
+        try:
+            await asyncio.sleep(60 * (not number))
+        finally:
+            await asyncio.sleep(0.1 * (not number))
+            events.append("ended")
+
+    assert results_of(system, [0, 1], 1, timeout=0.1) == ["timed out after 0.1 s", None]
+    assert events == [0, "ended", 1, "ended"]
+
+
+@pytest.mark.parametrize("style", [lambda function: function, as_async])
+def test_a_call_that_never_frees_the_only_slot_ends_the_work(style, hang, monkeypatch):
+    monkeypatch.setattr(calls, "_PATIENCE_SECONDS", 1)
+    seen, ended = [], []
+    with pytest.raises(UnfinishedRunError, match="still running after 1 s"):
+        for batch in batches_of(style(lambda n: seen.append(n) or hang()), [0, 1], Limits(1, 0.05)):
+            ended += batch
+    assert (seen, [outcome.error for outcome in ended]) == ([0], ["timed out after 0.05 s"])
+
+
+@every_style
+def test_only_the_answering_attempt_is_timed_and_all_are_counted(style, monkeypatch):
+    monkeypatch.setattr(limits, "_FIRST_BACK_OFF_SECONDS", 0.1)
+    times = {0: [], 2: [], 9: []}
+
+    def system(failures):
+        times[failures].append(time.perf_counter())
+        if len(times[failures]) <= failures:
+            raise ConnectionError(f"attempt {len(times[failures])}")
+
+    outcomes = outcomes_of(style(system), list(times), retries=2, timeout=0.25)
+    assert [(o.attempts, o.error) for o in outcomes] == [
+        (1, None),
+        (3, None),
+        (3, "ConnectionError: attempt 3"),
+    ]
+    assert (np.diff(times[2]) >= [0.1, 0.2]).all()
+    assert outcomes[1].seconds < 0.1
+
+
+@every_style
+def test_no_kind_of_time_out_is_retried(style):
+    seen = []
+
+    def system(number):
+        seen.append(number)
+        time.sleep(0.2 * number)
+        raise [TimeoutError("the client gave up"), ValueError("raised late")][number]
+
+    results = results_of(style(system), [0, 1], concurrency=1, retries=3, timeout=0.1)
+    assert (results, seen) == (
+        ["TimeoutError: the client gave up", "timed out after 0.1 s"],
+        [0, 1],
+    )
+
+
+@every_style
+def test_no_minute_holds_more_calls_than_the_limit_retries_included(style, monkeypatch):
+    monkeypatch.setattr(limits, "_MINUTE_MS", 300)  # 250 ms, and some to spare.
+    monkeypatch.setattr(limits, "_FIRST_BACK_OFF_SECONDS", 0.001)
+    times = []
+
+    def system(number):
+        times.append(time.perf_counter())
+        return 1 / (number % 2)
+
+    with pacing(10) as pace:
+        outcomes = outcomes_of(style(system), range(16), 16, retries=1, pace=pace, timeout=0.2)
+    assert [o.error is None for o in outcomes] == [False, True] * 8
+    times = np.sort(times)
+    assert len(times) == 24
+    assert (times[10:] - times[:-10]).min() > 0.25
+
+
+@pytest.mark.parametrize("most", [1, 59, 600, 601, 1199, 10_007, 10**6])
+def test_the_pace_is_within_the_limit_and_near_it(most):
+    with pacing(most) as pace:
+        ((rate,),) = (bucket.rates for bucket in pace.buckets())
+    assert rate.limit * math.ceil(60_000 / rate.interval) <= most
+    assert rate.limit * 60_000 / rate.interval >= 0.96 * most
+
+
+def test_long_conversations_begin_first_and_the_next_turn_follows_a_time_out(hang):
+    seen = []
+    system = lambda n: seen.append(n) or (n in (2, 5) and hang()) or n  # noqa: E731
+    results = results_of(system, range(7), 2, [[0], [1], [2, 3, 4], [5, 6]], timeout=0.1)
+    assert set(seen[:2]) == {2, 5}
+    assert results == [0, 1, "timed out after 0.1 s", 3, 4, "timed out after 0.1 s", 6]
+
+
+def test_a_turn_that_was_held_up_is_not_said_twice_to_its_session(hang):
+    seen = []
+
+    async def system(number, session):
+        seen.append(number)
+        await asyncio.sleep(0.01 * (1 + number))
+        return number or hang()
+
+    late, held_up = results_of(system, [0, 1], takes=["session"], timeout=0.1)
+    assert (late, held_up[:7], seen) == ("timed out after 0.1 s", "held up", [0, 1])
 
 
 class Reply(pydantic.BaseModel):

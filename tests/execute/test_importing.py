@@ -1,4 +1,5 @@
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -17,7 +18,7 @@ def project(name, **modules):
 
 def answer_of(folder, target="bot:answer"):
     with importing_from(folder):
-        return load_system(target, folder, "clustergate.yaml: system")(None)
+        return load_system(target, folder, "clustergate.yaml: system").function(None)
 
 
 def test_two_projects_with_the_same_module_names_never_share_code():
@@ -44,7 +45,7 @@ def test_a_method_of_an_object_and_an_installed_function_can_be_named():
     [
         ("def answers(_): pass", "Did you mean 'answers'"),
         ("answer = 3", "not a function"),
-        ("def answer(question, history): pass", "one argument"),
+        ("def answer(question, context): pass", "one argument"),
         ("\nimport absent_library", r"bot\.py: line 2: ModuleNotFoundError.*absent_library"),
         ("raise SystemExit(0)", r"bot\.py: line 1: SystemExit"),
         ("\n\ndef answer(:", r"bot\.py: line 3: SyntaxError"),
@@ -53,6 +54,19 @@ def test_a_method_of_an_object_and_an_installed_function_can_be_named():
 def test_a_function_that_cannot_be_used_is_refused(source, message):
     with pytest.raises(ConfigurationError, match=f"clustergate.yaml: system: .*{message}"):
         answer_of(project("p", bot=source))
+
+
+@pytest.mark.parametrize(
+    ("function", "takes"),
+    [
+        (lambda message, history, *, session=None: 1, ["history", "session"]),
+        (lambda history: 1, []),
+        (lambda message, **more: 1, []),
+        (partial(lambda message, session: 1, session="the user's own client"), []),
+    ],
+)
+def test_a_system_is_given_only_what_it_names_after_its_input(function, takes):
+    assert list(load_system(function, Path(), "system").takes) == takes
 
 
 def test_a_module_that_another_would_shadow_is_refused():

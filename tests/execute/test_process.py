@@ -11,7 +11,7 @@ from clustergate.example.files import write_starter
 UNRULY = """
 import asyncio, atexit, os, subprocess, time
 print("importing")
-atexit.register(print, "leaving")
+atexit.register(lambda: time.sleep(0.5) or print("leaving"))
 
 def chatter():
     while True:
@@ -24,6 +24,10 @@ async def answer(message):
         os.write(1, b"from C")
         await asyncio.to_thread(chatter)
     return {"label": "refund"}
+"""
+SLOW_TO_LEAVE = """
+import atexit, pathlib, time
+atexit.register(lambda: time.sleep(3.5) or pathlib.Path("uploaded").touch())
 """
 KILLED_ONCE = """
 import os, signal, time
@@ -58,6 +62,16 @@ def test_a_noisy_hung_call_spoils_neither_the_json_nor_the_exit():
     done = run()
     assert (done.returncode, json.loads(done.stdout)["metrics"][0]["missing"]) == (3, 3)
     assert all(noise in done.stderr for noise in ("importing", "still here", "a child", "from C"))
+    assert "leaving" in done.stderr
+    assert "Exception" not in done.stderr
+
+
+def test_exit_handlers_run_to_their_end():
+    write_starter(Path())
+    with Path("app.py").open("a") as app:
+        app.write(SLOW_TO_LEAVE)
+    assert run().returncode == 3
+    assert Path("uploaded").exists()
 
 
 def test_a_killed_run_resumes_to_the_same_decision_without_its_stored_calls():

@@ -273,6 +273,13 @@ def test_an_unusable_dataset_is_refused(rows, message):
         run(config_for(Spy(), rows))
 
 
+def test_no_option_is_advised_that_run_lacks():
+    rows = [row | {"take": take} for row in numbers() for take in (1, 2)]
+    with pytest.raises(cg.InputError, match="'n0'") as refusal:
+        run(config_for(Spy(), rows))
+    assert "--replicate" not in str(refusal.value)
+
+
 def test_a_baseline_with_other_groups_is_refused_before_any_call():
     spy, baseline = Spy(), pl.DataFrame({"id": ["n0"], "group_id": ["old"], "right": [True]})
     with pytest.raises(cg.InputError, match="same groups"):

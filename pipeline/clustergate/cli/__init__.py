@@ -3,10 +3,8 @@
 import gc
 import os
 import sys
-import threading
 from typing import NoReturn
 
-_SECONDS_TO_EXIT = 3
 _WITHOUT_SCIPY = {"show", "gate", "compare", "plan", "history"}
 
 
@@ -25,11 +23,13 @@ def _serve(argv: list[str]) -> int:
     from clustergate.cli.app import invoke
 
     if argv[:1] == ["run"]:  # It hosts the user's code, whose garbage and open files need care.
+        from clustergate.execute.leaving import hosting_calls
+
         gc.set_threshold(20_000)
         _keep_stdout_to_ourselves()
-        exit_code = invoke(argv)
+        with hosting_calls():
+            exit_code = invoke(argv)
         sys.stdout = sys.stderr
-        _leave_despite_hung_threads(exit_code)
         return exit_code
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # We would only pay to start them.
     if set(argv[:1]) & _WITHOUT_SCIPY:
@@ -48,10 +48,3 @@ def _keep_stdout_to_ourselves() -> None:
     """Send what subprocesses and C code print to stderr, so that it cannot spoil the JSON."""
     sys.stdout = os.fdopen(os.dup(1), "w", encoding=sys.stdout.encoding)
     os.dup2(2, 1)
-
-
-def _leave_despite_hung_threads(exit_code: int) -> None:
-    """Python waits at exit for a timed-out call that sits in a thread pool, perhaps for ever."""
-    timer = threading.Timer(_SECONDS_TO_EXIT, os._exit, [exit_code])
-    timer.daemon = True
-    timer.start()

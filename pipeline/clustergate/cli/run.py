@@ -15,9 +15,15 @@ _CONFIG = Option("--config", metavar="FILE", help="The dataset, system and evalu
 _POLICY = Option("--policy", metavar="FILE", help="The release policy. Default: release.yaml.")
 _NO_POLICY = Option("--no-policy", help="Run and store without deciding.")
 _BASELINE = Option(
-    "--baseline", metavar="SOURCE", help="Compare with this. `latest` is the run before this one."
+    "--baseline",
+    metavar="SOURCE",
+    help="A run to compare with, or a range such as v1~0..6. Repeatable. `latest` is the run "
+    "before this one.",
 )
 _RESUME = Option("--resume", metavar="RUN", help="Finish an interrupted run.")
+_RETRY = Option(
+    "--retry-errors", metavar="RUN", help="Keep this run's answers, and repeat what errored."
+)
 _DATASET = ("id", "group", "group_pattern", "no_group", "where")
 _DECIDING = ("baseline_where", "range", "slice", "failures", "skip_comparisons")
 
@@ -28,21 +34,30 @@ def run(
     config: Annotated[str, _CONFIG] = "clustergate.yaml",
     policy: Annotated[str | None, _POLICY] = None,
     no_policy: Annotated[bool, _NO_POLICY] = False,
-    baseline: Annotated[str | None, _BASELINE] = None,
+    baseline: Annotated[list[str] | None, _BASELINE] = None,
     resume: Annotated[str | None, _RESUME] = None,
+    retry_errors: Annotated[str | None, _RETRY] = None,
     **keywords: "Unpack[Keywords]",
 ) -> int:
     """Call a system on every case, score its outputs, store the run and decide.
 
     Examples:
       clustergate run
-      clustergate run --policy compare.yaml --baseline released
+      clustergate run --policy compare.yaml --baseline released~0..6
       clustergate run --resume latest
+      clustergate run --retry-errors latest
     """
     from clustergate.api import running
 
     with output.progress("Calls") as advance:
         result = running.run(
-            config, policy, baseline, resume, no_policy=no_policy, progress=advance, **keywords
+            config,
+            policy,
+            baseline or None,
+            resume,
+            retry_errors=retry_errors,
+            no_policy=no_policy,
+            progress=advance,
+            **keywords,
         )
     return output.publish(result)

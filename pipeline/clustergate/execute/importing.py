@@ -4,12 +4,13 @@ import inspect
 import os
 import sys
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from importlib import import_module, invalidate_caches
 from importlib.machinery import PathFinder
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 from clustergate.execute.outputs import error_text
 from clustergate.model.cases import PAYLOADS
@@ -18,6 +19,14 @@ from clustergate.model.errors import ConfigurationError, listed, quoted, suggest
 Function = Callable[..., Any]
 # The top-level modules that earlier runs imported from their projects' folders.
 _project_modules: set[str] = set()
+_FOR_A_SYSTEM = ("history", "session")
+_FOR_A_JUDGE = (*PAYLOADS, "history", "metadata")
+
+
+class UserFunction(NamedTuple):
+    function: Function
+    # What it is given by name, and whether each of those is required.
+    takes: dict[str, bool]
 
 
 @contextmanager
@@ -52,39 +61,43 @@ def imported_files(folder: Path) -> list[str]:
     return sorted(os.path.relpath(file, place) for file in files)
 
 
-def load_system(target: str | Function, folder: Path, where: str) -> Function:
-    """The system's function, which must take one argument. `where` begins any message."""
-    function = _load(target, folder, where)
-    try:
-        inspect.signature(function).bind(None)
-    except TypeError as error:
-        raise ConfigurationError(
-            f"{where}: it must take one argument, the case's input: {error}."
-        ) from None
-    except ValueError:  # Some built-in functions have no signature.
-        pass
-    return function
-
-
-def load_judge(
-    target: str | Function, folder: Path, where: str
-) -> tuple[Function, dict[str, bool]]:
-    """An evaluator's function, and for each payload that it takes, whether it is required."""
+def load_system(target: str | Function, folder: Path, where: str) -> UserFunction:
+    """The system's function, which takes the input first. `where` begins any message."""
     function = _load(target, folder, where)
     try:
         signature = inspect.signature(function)
-        takes = {
-            name: parameter.default is parameter.empty
-            for name, parameter in signature.parameters.items()
-            if name in PAYLOADS
-        }
-        signature.bind(**dict.fromkeys(takes) | {"output": None})
+        takes = _asked_for(_FOR_A_SYSTEM, function, list(signature.parameters.values())[1:])
+        signature.bind(None, **takes)
+    except TypeError as error:
+        raise ConfigurationError(
+            f"{where}: it must take one argument, the case's input, and may take "
+            f"{listed(_FOR_A_SYSTEM)} after that: {error}."
+        ) from None
+    except ValueError:  # Some built-in functions have no signature.
+        takes = {}
+    return UserFunction(function, takes)
+
+
+def load_judge(target: str | Function, folder: Path, where: str) -> UserFunction:
+    function = _load(target, folder, where)
+    try:
+        signature = inspect.signature(function)
+        takes = {"output": True} | _asked_for(_FOR_A_JUDGE, function, signature.parameters.values())
+        signature.bind(**takes)
     except (TypeError, ValueError) as error:
         raise ConfigurationError(
-            f"{where}: {error}. Name its parameters from {listed(PAYLOADS)}, as in "
+            f"{where}: {error}. Name its parameters from {listed(_FOR_A_JUDGE)}, as in "
             "`def judge(output, expected)`."
         ) from None
-    return function, {"output": True} | takes
+    return UserFunction(function, takes)
+
+
+def _asked_for(
+    offered: Collection[str], function: Function, parameters: Iterable[inspect.Parameter]
+) -> dict[str, bool]:
+    bound = function.keywords if isinstance(function, partial) else {}
+    names = set(offered) - set(bound)
+    return {p.name: p.default is p.empty for p in parameters if p.name in names}
 
 
 def _load(target: str | Function, folder: Path, where: str) -> Function:

@@ -11,6 +11,9 @@ from clustergate.model.errors import quoted
 from clustergate.model.names import fold
 
 LATENCY = "latency_ms"
+ATTEMPTS = "attempts"
+# Finds the errors that say a call was too slow, in our words or in a client's.
+TIME_OUT = r"(?i)time[ds]?[ _-]?out|deadline[ _-]?exceeded"
 # Begins the text that an output holds in place of an object with no JSON form.
 NOT_JSON = "<not JSON> "
 RankingMeasure = Literal["hit_rate", "recall", "mrr", "ndcg", "map"]
@@ -30,6 +33,8 @@ def _check_target(target: object) -> object:
 # From Python, the function itself may stand in place of its name.
 Target = Annotated[str | SkipJsonSchema[Callable[..., Any]], BeforeValidator(_check_target)]
 Seconds = Annotated[float, Field(gt=0, le=1e6)]
+Retries = Annotated[int, Field(ge=0, le=100)]
+CallsPerMinute = Annotated[int, Field(ge=1, le=10**9)]
 
 
 class System(Document):
@@ -37,10 +42,19 @@ class System(Document):
 
     name: Name | None = Field(default=None, description="The stored run's name.")
     callable: Target | None = Field(
-        default=None, description="module:function. It takes a case's input and returns its output."
+        default=None,
+        description="module:function. It takes a case's input, and `history` and `session` if it "
+        "names them, and returns its output.",
     )
     recorded: Name | None = Field(default=None, description="A file of `id` and `output`.")
     timeout_s: Seconds | None = Field(default=None, description="A slower call is given up.")
+    stateless: bool = Field(
+        default=False, description="Any case at any time. By default a group's are called in order."
+    )
+    retries: Retries = Field(default=0, description="How often a call that raised is tried again.")
+    max_calls_per_minute: CallsPerMinute | None = Field(
+        default=None, description="A limit over all calls, retries and evaluators included."
+    )
 
     @model_validator(mode="after")
     def _check_one_source(self) -> Self:
@@ -120,10 +134,14 @@ class Judge(_Evaluator):
     type: Literal["callable"]
     criterion: Name = Field(description="The score's name.")
     callable: Target = Field(
-        description="module:function. It names any of `input`, `expected` and `output` as "
-        "parameters, and returns a boolean or a number."
+        description="module:function. It takes `output`, and any of `input`, `expected`, "
+        "`history` and `metadata`. It returns a boolean, a number, or a dict of scores and text."
     )
     timeout_s: Seconds | None = Field(default=None, description="Default: the system's.")
+    retries: Retries | None = Field(default=None, description="Default: the system's.")
+    max_calls_per_minute: CallsPerMinute | None = Field(
+        default=None, description="Default: its calls count towards the system's limit."
+    )
 
 
 Evaluator = ExactMatch | Contains | Regex | Ranking | Judge
@@ -143,7 +161,8 @@ class Config(Declarations):
     def _check_criteria(self) -> Self:
         names = [fold(evaluator.column) for evaluator in self.evaluators]
         refuse_repeats("evaluators: criterion", names)
+        reserved = (*_RESERVED, ATTEMPTS) if self.system.retries else _RESERVED
         for name in names:
-            if name in _RESERVED or name.startswith("@"):
+            if name in reserved or name.startswith("@"):
                 raise ValueError(f"evaluators: criterion {quoted(name)} is reserved. Rename it.")
         return self

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import polars as pl
 
+from clustergate.model.advice import AdvisedError, Change
 from clustergate.model.cases import (
     ERROR,
     GROUP,
@@ -16,12 +18,13 @@ from clustergate.model.cases import (
     excluded_column,
     is_structural,
 )
-from clustergate.model.config import LATENCY
+from clustergate.model.config import ATTEMPTS, LATENCY, Config, Judge
 from clustergate.model.declarations import Columns
 from clustergate.model.errors import InputError, listed, quoted
 from clustergate.model.names import fold
 from clustergate.model.options import Options
 from clustergate.read.sources import read_run
+from clustergate.running.metadata import read_metadata
 from clustergate.running.project import Project
 
 _CASE = "@case"
@@ -37,16 +40,30 @@ class Worksheet:
     # Where a row's case stands in the dataset, and the columns that only describe the case.
     place: Callable[[int], str]
     described_by: tuple[str, ...]
+    # Loads each row's `metadata`, as JSON text.
+    metadata: Callable[[], pl.Series]
 
     @property
     def keys(self) -> pl.DataFrame:
         return self.payloads.select(_key_columns(self.payloads))
 
-    def answered(self, calls: pl.DataFrame) -> "Worksheet":
+    @property
+    def conversations(self) -> pl.Series:
+        """A number that the rows of one group and replicate share. They stand in their order."""
+        cases, row = self.run.cases, pl.col("@row")
+        if GROUP in cases.columns:
+            first = row.min().over(key for key in (GROUP, REPLICATE) if key in cases.columns)
+            row = pl.when(pl.col(GROUP).is_null()).then(row).otherwise(first)
+        return cases.with_row_index("@row").select(row).to_series()
+
+    def answered(self, calls: pl.DataFrame, with_attempts: bool) -> "Worksheet":
         """With each row's `output`, `latency_ms` and `error`."""
-        cases = self.run.cases.with_columns(calls.select(LATENCY, ERROR))
-        payloads = self.payloads.with_columns(calls["output"])
-        return replace(self, run=replace(self.run, cases=cases), payloads=payloads)
+        counted = (ATTEMPTS,) if with_attempts else ()
+        cases = _without(self.run.cases, counted).with_columns(
+            calls.select(LATENCY, ERROR, *counted)
+        )
+        run = replace(self.run, cases=cases, labels=(*self.run.labels, *counted))
+        return replace(self, run=run, payloads=self.payloads.with_columns(calls["output"]))
 
 
 def read_worksheet(project: Project, options: Options) -> Worksheet:
@@ -54,17 +71,14 @@ def read_worksheet(project: Project, options: Options) -> Worksheet:
     columns = options.columns.over(config.columns)
     slices = options.slices + config.slices
     one_row_each = columns.model_copy(update={"replicate": None})
-    dataset = read_run(
-        folder / config.dataset, replace(options, columns=one_row_each, slices=slices)
-    )
+    reading = replace(options, columns=one_row_each, slices=slices)
+    dataset = _read(folder / config.dataset, reading, lambda change: not change.replicate)
     if REPLICATE in dataset.cases.columns:
         raise InputError(
             f"{dataset.origin} has replicates, but a dataset has one row for each case. "
             "Remove them, and set `replicates` in the configuration."
         )
-    # A results file may serve as a dataset, but its old results must not pass for new ones.
-    made = {ERROR, LATENCY, *(fold(evaluator.column) for evaluator in config.evaluators)}
-    made |= {excluded_column(name) for name in made}
+    made = _results_in(dataset, config)
     rows = _without(_with_payloads(dataset, "input", "expected"), made).with_row_index(_CASE)
     own_columns = {column for column in rows.columns if not is_structural(column)}
     if LINE not in rows.columns:
@@ -73,8 +87,10 @@ def read_worksheet(project: Project, options: Options) -> Worksheet:
     if config.system.recorded:
         grouping_is_settled = columns.no_group or GROUP in rows.columns
         mapping = Columns(id=columns.id, replicate=columns.replicate, no_group=grouping_is_settled)
-        recorded = read_run(folder / config.system.recorded, Options(columns=mapping))
-        answers = _without(_with_payloads(recorded, "output"), made - {ERROR, LATENCY})
+        path = folder / config.system.recorded
+        recorded = _read(path, Options(columns=mapping), lambda change: change == Change(change.id))
+        made = _results_in(recorded, config) - {ERROR, LATENCY}
+        answers = _without(_with_payloads(recorded, "output"), made)
         rows, notes = _join_answers(rows, answers, recorded.origin, config.replicates)
         own_columns -= set(answers.columns)
         run = replace(recorded, columns=columns, notes=(*dataset.notes, *notes))
@@ -89,7 +105,25 @@ def read_worksheet(project: Project, options: Options) -> Worksheet:
         payloads=rows.select(*_key_columns(rows), *payloads),
         place=lambda row: dataset.place(rows[_CASE][row]),
         described_by=described_by,
+        metadata=lambda: read_metadata(folder / config.dataset, dataset).gather(rows[_CASE]),
     )
+
+
+def _read(path: Path, options: Options, can_be_given: Callable[[Change], bool]) -> Run:
+    """A refusal advises only options that `run` has, and that would reach this file."""
+    try:
+        return read_run(path, options)
+    except AdvisedError as error:
+        error.ways = tuple(way for way in error.ways if can_be_given(way.change))
+        raise
+
+
+def _results_in(run: Run, config: Config) -> set[str]:
+    """The columns that we make. A results file may serve as a dataset, but not its old results."""
+    made = {ERROR, LATENCY, *(fold(evaluator.column) for evaluator in config.evaluators)}
+    keyed = tuple(f"{fold(e.column)}." for e in config.evaluators if isinstance(e, Judge))
+    made |= {name for name in map(fold, run.cases.columns) if name.startswith(keyed)}
+    return made | {excluded_column(name) for name in made}
 
 
 def _key_columns(rows: pl.DataFrame) -> list[str]:

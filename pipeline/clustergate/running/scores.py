@@ -1,85 +1,102 @@
 """Puts a suite's outputs through its evaluators, and makes a run of it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
-from pathlib import Path
-from typing import Any
 
 import polars as pl
 
 from clustergate.model.cases import ERROR, ID, Run, excluded_column
 from clustergate.model.config import LATENCY, Config, Judge
 from clustergate.model.declarations import MetricSpec
-from clustergate.model.errors import InputError, quoted
-from clustergate.model.names import fold
-from clustergate.read.files import ending
-from clustergate.read.formats import delimited
+from clustergate.model.errors import quoted, suggestion
+from clustergate.model.names import find_column, fold
 from clustergate.running.dataset import Worksheet
-from clustergate.score.evaluators import declared_metric, read_labels, score
-from clustergate.score.fields import CellText, decoded
-from clustergate.score.judges import read_verdicts
-
-# For each criterion, what each row is held against. None excludes the row.
-Labels = Mapping[str, list[Any]]
-_SPREADSHEETS = (*delimited.ENDINGS, ".xlsx")
+from clustergate.running.labels import Labels, is_excluded
+from clustergate.score.evaluators import declared_metric, score
+from clustergate.score.fields import decoded
+from clustergate.score.judges import JudgeScores, read_verdicts
 
 
-def sheet_labels(sheet: Worksheet, config: Config, need_expected: set[str]) -> Labels:
-    """`need_expected` names the judges that cannot score a case without it."""
-    expected, labels = decoded(sheet.payloads["expected"]), {}
-    if ending(Path(config.dataset)) in _SPREADSHEETS:
-        expected = [CellText(value) if isinstance(value, str) else value for value in expected]
-    for evaluator in config.evaluators:
-        name = evaluator.column
-        if isinstance(evaluator, Judge):
-            labels[name] = expected if name in need_expected else [True] * len(expected)
-        else:
-            labels[name] = read_labels(evaluator, expected, sheet.place)
-        if all(label is None for label in labels[name]):
-            found = sheet.payloads["expected"][0]
-            raise InputError(
-                f"{sheet.place(0)}: `expected` is {quoted(found) if found else 'absent'}, and no "
-                f"case has a label for the evaluator {quoted(name)}. Give the cases `expected`, "
-                "or point `expected_field` at the label in it."
-            )
-    return labels
-
-
-def is_excluded(labels: list[Any]) -> pl.Series:
-    return pl.Series([label is None for label in labels])
+def verdict_column(criterion: str) -> str:
+    """The payload that keeps what a judge returned, where that held a score."""
+    return f"verdict:{criterion}"
 
 
 def scored_run(
-    sheet: Worksheet, config: Config, labels: Labels, verdicts: Mapping[str, pl.DataFrame]
+    sheet: Worksheet,
+    config: Config,
+    labels: Labels,
+    verdicts: Mapping[str, pl.DataFrame],
+    named: Collection[str],
 ) -> Run:
-    """`verdicts` holds each judge's calls, row for row."""
+    """`verdicts` holds each judge's calls, row for row. `named` columns are wanted by name."""
+    judged = {name: read_verdicts(name, calls) for name, calls in verdicts.items()}
     outputs, unanswered = decoded(sheet.payloads["output"]), sheet.payloads["output"].is_null()
-    columns, errors = [], []
+    cases = sheet.run.cases.drop(ERROR)
+    notes, specs = list(sheet.run.notes), list(sheet.run.metrics)
+    criteria = [evaluator.column for evaluator in config.evaluators]
     for evaluator in config.evaluators:
         name = evaluator.column
         excluded = is_excluded(labels[name])
         if isinstance(evaluator, Judge):
-            values, faults = read_verdicts(verdicts[name])
-            errors.append(f"{name}: " + _one_part(faults))
+            given = judged[name].scores
+            absent = _absent_scores(name, given, named)
+            notes += [_never_returned(name, column, given) for column in absent if given]
+            scores = given | dict.fromkeys(absent, excluded.clear(len(excluded)))
+        elif unanswered.all():  # As in a rehearsal, which needs only the column's type.
+            scores = {name: score(evaluator, [None], labels[name][:1]).clear(len(outputs))}
         else:
-            values = score(evaluator, outputs, labels[name]).set(unanswered | excluded, None)
-        columns.append(values.alias(name))
-        if excluded.any():
-            columns.append(excluded.alias(excluded_column(name)))
-    cases = sheet.run.cases.drop(ERROR).hstack(columns)
-    metrics = {fold(spec.id): spec for spec in (*sheet.run.metrics, *_metrics(config))}
-    errors.insert(0, _unlike_an_evaluators(sheet.run.cases[ERROR], [*cases.columns, *metrics]))
-    error = pl.select(pl.concat_str(errors, separator="; ", ignore_nulls=True)).to_series()
-    if (error != "").any():
-        cases = cases.with_columns(error.replace("", None).alias(ERROR))
-    payloads = sheet.payloads
+            values = score(evaluator, outputs, labels[name])
+            scores = {name: values.set(unanswered | excluded, None)}
+        for column, values in scores.items():
+            # A judge's key yields to another evaluator of that name.
+            if column == name or not find_column(column, [*criteria, *cases.columns]):
+                flags = [excluded.alias(excluded_column(column))] if excluded.any() else []
+                cases = cases.hstack([values.alias(column), *flags])
+                specs.append(declared_metric(evaluator).model_copy(update={"id": column}))
+    # The user's own declarations come last, so that they win.
+    metrics = {fold(spec.id): spec for spec in (*specs, *_latency(config), *config.metrics)}
+    errors = [_unlike_an_evaluators(sheet.run.cases[ERROR], [*cases.columns, *metrics])]
+    errors += [f"{name}: " + _one_part(results.errors) for name, results in judged.items()]
+    if (error := _joined(errors, "; ")).count():
+        cases = cases.with_columns(error.alias(ERROR))
+    payloads = sheet.payloads.with_columns(_judges_payloads(verdicts, judged))
     return replace(
         sheet.run,
         cases=cases,
         payloads=lambda ids: payloads if ids is None else payloads.filter(pl.col(ID).is_in(ids)),
         metrics=tuple(metrics.values()),
         slices=config.slices,
+        notes=tuple(notes),
     )
+
+
+def _absent_scores(criterion: str, given: Collection[str], named: Collection[str]) -> list[str]:
+    """Scores that are asked of a judge and that it has not given. Only calls reveal its keys."""
+    asked = [name for name in sorted(named) if f"{fold(name)}.".startswith(f"{fold(criterion)}.")]
+    asked = [criterion + name.strip()[len(criterion) :] for name in asked]
+    return [name for name in asked or [criterion] * (not given) if not find_column(name, given)]
+
+
+def _never_returned(criterion: str, column: str, given: Collection[str]) -> str:
+    return (
+        f"The evaluator {quoted(criterion)} gave no {quoted(column)}. {suggestion(column, given)}"
+    )
+
+
+def _judges_payloads(
+    verdicts: Mapping[str, pl.DataFrame], judged: Mapping[str, JudgeScores]
+) -> Iterator[pl.Series]:
+    for name, results in judged.items():
+        returned = verdicts[name]["output"].set(results.errors.is_not_null(), None)
+        yield returned.alias(verdict_column(name))
+    if reasons := [results.reasons for results in judged.values() if results.reasons.count()]:
+        yield ("{" + _joined(reasons, ",") + "}").alias("reasons")
+
+
+def _joined(texts: list[pl.Series], separator: str) -> pl.Series:
+    joined = pl.select(pl.concat_str(texts, separator=separator, ignore_nulls=True))
+    return joined.to_series().replace("", None)
 
 
 def _one_part(errors: pl.Series) -> pl.Series:
@@ -95,11 +112,8 @@ def _unlike_an_evaluators(errors: pl.Series, names: list[str]) -> pl.Series:
     return errors.replace({error: f"the system failed with {error}" for error in alike})
 
 
-def _metrics(config: Config) -> Iterator[MetricSpec]:
-    """The user's own declarations come last, so that they win."""
-    yield from map(declared_metric, config.evaluators)
+def _latency(config: Config) -> Iterator[MetricSpec]:
     if config.system.callable:
         longest = config.system.timeout_s
         ends = (0, longest * 1000) if longest else None
         yield MetricSpec(id=LATENCY, type="mean", range=ends, direction="max")
-    yield from config.metrics
