@@ -1,4 +1,4 @@
-"""A run, or a candidate and its baseline, under a request: what rules and reports draw on."""
+"""A run, or a candidate and its baselines, under a request: what rules and reports draw on."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -7,19 +7,21 @@ from dataclasses import replace
 from clustergate.analysis import directions
 from clustergate.analysis.measurement import Measurement
 from clustergate.analysis.request import CheckedRequest
-from clustergate.analysis.rule_checks import checked_rules
-from clustergate.analysis.run_checks import oversized_group, refuse_misfits
+from clustergate.analysis.rule_checks import checked_rules, loose_limit
+from clustergate.analysis.run_checks import oversized_group, refuse_misfits, unlike_replicates
 from clustergate.decide.fit import rule_error
 from clustergate.metrics import Metric
 from clustergate.metrics.reduced import Design
 from clustergate.model.cases import Run
+from clustergate.model.errors import quoted
 from clustergate.model.intervals import DEFAULT_CONFIDENCE
 from clustergate.model.names import fold
 from clustergate.model.policy import Rule, Weighting
 from clustergate.model.scopes import EVERY_VALUE, GLOBAL, NO_VALUE, Scope
 from clustergate.reduce.catalog import MetricCatalog
+from clustergate.reduce.per_cluster import MIXED
 from clustergate.reduce.reduction import Reduction, Subject
-from clustergate.reduce.slices import slice_value
+from clustergate.reduce.slices import Slicing, slice_value
 from clustergate.reduce.suite import Suite
 
 
@@ -34,19 +36,24 @@ class Analysis:
         self.weighting: Weighting = policy.weighting if policy else "case"
         self.suite = suite = Suite(runs)
         refuse_misfits(suite, request)
-        columns = [side.columns for side in suite.sides]
-        self.catalog = MetricCatalog(columns, policy.metrics if policy else (), self.options.ranges)
+        sliced = {*self.options.slices, *runs[0].slices}
+        sliced |= {column for rule in request.rules if (column := rule.parsed_scope.column)}
+        self.catalog = MetricCatalog(
+            suite, policy.metrics if policy else (), self.options.ranges, sliced
+        )
         limit = policy.max_group_size if policy else None
         self._violations = oversized_group(suite, limit)
-        design = Design(True, self.weighting == "cluster", None if self._violations else limit)
-        self.reduction = Reduction(suite, suite.clusters, design)
+        by_cluster = self.weighting == "cluster"
+        self._design = Design(True, by_cluster, None if self._violations or by_cluster else limit)
+        self._reductions: dict[Suite, Reduction] = {}
+        self.reduction = self._reduce(suite)
         self.rules = checked_rules(request.rules, policy, self.catalog) if policy else ()
         self._metrics: dict[str, Metric] = {}
         self._measurements: dict[tuple[Metric, Scope, Subject], Measurement] = {}
         self._rules_by_metric: defaultdict[str, list[Rule]] = defaultdict(list)
         for rule in self.rules:
             self._rules_by_metric[fold(rule.metric)].append(rule)
-        self.asked = [(rule, m) for rule in self.rules for m in self._measurements_for(rule)]
+        self.asked = [asked for rule in self.rules for asked in self._ask(rule)]
         self.rules_on: defaultdict[Measurement, list[Rule]] = defaultdict(list)
         for rule, measurement in self.asked:
             self.rules_on[measurement].append(rule)
@@ -60,7 +67,7 @@ class Analysis:
 
     def scopes(self, column: str, metric: Metric | None = None) -> list[Scope]:
         """A slice for each value, and one for the cases with a score for `metric` but no value."""
-        slicing, rest = self.reduction.slicing(column), Scope(column, NO_VALUE)
+        slicing, rest = self.slicing(column, metric), Scope(column, NO_VALUE)
         scopes = [Scope(column, value) for value in slicing.values]
         if (
             metric
@@ -70,26 +77,63 @@ class Analysis:
             scopes.append(rest)
         return scopes
 
+    def slicing(self, column: str, metric: Metric | None = None) -> Slicing:
+        return (self._reduction_of(metric) if metric else self.reduction).slicing(column)
+
     def measurement(self, metric: Metric, scope: Scope, subject: Subject) -> Measurement:
         if (key := (metric, scope, subject)) not in self._measurements:
-            self._measurements[key] = Measurement(self.reduction, *key, self._violations)
+            self._measurements[key] = Measurement(
+                self._reduction_of(metric), *key, self._violations
+            )
         return self._measurements[key]
 
-    def _measurements_for(self, rule: Rule) -> list[Measurement]:
+    def _reduction_of(self, metric: Metric) -> Reduction:
+        return self._reduce(self.catalog.holding(metric.id).suite)
+
+    def _reduce(self, suite: Suite) -> Reduction:
+        if suite not in self._reductions:
+            allows_new = self.options.allow_new_cases
+            self._reductions[suite] = Reduction(suite, suite.clusters, self._design, allows_new)
+        return self._reductions[suite]
+
+    def _ask(self, rule: Rule) -> list[tuple[Rule, Measurement]]:
+        """The rule in each of its scopes, with any relative limits in the metric's units."""
         assert self.policy is not None
-        metric = self.metric(rule.metric)
-        column, value = rule.parsed_scope
-        if column and rule.kind and (conflict := self.reduction.slicing(column).conflict):
-            raise rule_error(
-                self.policy,
-                rule,
-                f"{conflict}. Slice by a column that describes the case. For the share of a "
-                "system's own predictions that are right, declare a metric of `type: precision`.",
-            )
+        metric, (column, value) = self.metric(rule.metric), rule.parsed_scope
+        if problem := self._misfit(rule, metric):
+            raise rule_error(self.policy, rule, problem)
         if column is None:
             scopes = [GLOBAL]
         elif value == EVERY_VALUE:
             scopes = self.scopes(column, metric)
         else:
             scopes = [Scope(column, slice_value(value))]
-        return [self.measurement(metric, s, "difference" if rule.kind else "own") for s in scopes]
+        subject: Subject = (
+            "change" if rule.test == "no_regression" else "difference" if rule.kind else "own"
+        )
+        measurements = [self.measurement(metric, scope, subject) for scope in scopes]
+        return [(rule.in_units(m.baseline) if rule.relative else rule, m) for m in measurements]
+
+    def _misfit(self, rule: Rule, metric: Metric) -> str | None:
+        def baseline() -> float | None:
+            found = self.measurement(metric, GLOBAL, "baseline")
+            return None if found.selection.readings[0].extremes[0] < 0 else found.estimate
+
+        if column := rule.parsed_scope.column:
+            slicing = self.slicing(column, metric)
+            if rule.kind and slicing.conflict:
+                return (
+                    f"{slicing.conflict}. Slice by a column that describes the case. For the "
+                    "share of a system's own predictions that are right, declare a metric of "
+                    "`type: precision`."
+                )
+            if metric.spec.per_cluster and MIXED in slicing.values:
+                return (
+                    f"{quoted(metric.id)} has one value for each cluster, but a cluster's cases "
+                    f"differ in {quoted(column)}. Slice by a column that describes the cluster."
+                )
+        if rule.relative and (self.measurement(metric, GLOBAL, "baseline").estimate or 0) < 0:
+            return f"the baseline's {quoted(metric.id)} is below zero, so remove `relative`."
+        if rule.test == "no_regression" and (unlike := unlike_replicates(self.suite)):
+            return unlike
+        return loose_limit(rule, metric, baseline)

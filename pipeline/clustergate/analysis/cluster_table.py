@@ -8,7 +8,7 @@ import polars as pl
 from clustergate.analysis.analysis import Analysis
 from clustergate.analysis.metric_rows import main_subject
 from clustergate.metrics import Metric
-from clustergate.metrics.kind import Summed
+from clustergate.metrics.mean import Mean
 from clustergate.model.scopes import GLOBAL
 
 _SCHEMA = pl.Schema(
@@ -18,10 +18,11 @@ _SCHEMA = pl.Schema(
 
 def cluster_table(analysis: Analysis, metrics: Sequence[Metric]) -> pl.DataFrame:
     """Of the observed cases. A case without a group goes by its id."""
-    suite, tables = analysis.suite, [_SCHEMA.to_frame()]
-    labels = suite.ids if suite.groups is None else suite.groups.fill_null(suite.ids)
-    for metric in (metric for metric in metrics if isinstance(metric.kind, Summed)):
-        selection = analysis.measurement(metric, GLOBAL, main_subject(analysis, metric)).selection
+    tables = [_SCHEMA.to_frame()]
+    for metric in (metric for metric in metrics if isinstance(metric.kind, Mean)):
+        measurement = analysis.measurement(metric, GLOBAL, main_subject(analysis, metric))
+        suite, selection = measurement.suite, measurement.selection
+        labels = suite.ids if suite.groups is None else suite.groups.fill_null(suite.ids)
         cases, sums = selection.cases.only(selection.cases.observed), selection.sums()
         firsts = slice(None) if cases.clusters is None else np.unique(cases.clusters, True)[1]
         columns = (metric.id, labels.gather(cases.positions[firsts]), sums.totals, sums.cases)

@@ -26,6 +26,8 @@ def doubt(metric: Metric, related: Sequence[Rule]) -> str | None:
         return f"the rule {quoted(against[0])} treats lower as better"
     if _named_as_harm(metric):
         return "its name suggests that lower is better"
+    if metric.spec.equals and not any(map(stated_by, related)):
+        return "a label may be a good one or a bad one"
     if not (metric.value_range or metric.pass_fail or any(map(stated_by, related))):
         return "it has no range, and may be a cost"
     return None
@@ -45,5 +47,5 @@ def overall(metric: Metric, declared: Direction | None, rules: Sequence[Rule]) -
 
 def _named_as_harm(metric: Metric) -> bool:
     """A score that predicts a harm is no harm itself."""
-    names = (metric.id, metric.source())
-    return metric.kind.reads_scores and any(map(suggests_lower_is_better, names))
+    names = (metric.id, *(metric.spec.equals or [metric.source()]))
+    return not metric.kind.reads_predictions and any(map(suggests_lower_is_better, names))

@@ -20,7 +20,10 @@ from clustergate.model.intervals import SEED
 from clustergate.model.results import Background, Decision, Evaluation
 from clustergate.model.version import __version__
 
-_IDENTICAL = "The two runs hold identical results. Check that they come from different systems."
+_IDENTICAL = (
+    "The candidate and a baseline hold identical results. Check that they come from different "
+    "systems."
+)
 
 
 def evaluate(analysis: Analysis) -> Result:
@@ -36,7 +39,9 @@ def evaluate(analysis: Analysis) -> Result:
         evaluation = replace(
             evaluation,
             runs=tuple(replace(r, digest=d) for r, d in zip(evaluation.runs, digests, strict=True)),
-            comparison=provenance.pairing(analysis.suite, digests),
+            comparison=provenance.pairing(
+                analysis.suite, digests, analysis.options.allow_new_cases
+            ),
             notes=evaluation.notes + (_IDENTICAL,) * identical,
         )
     if analysis.options.failures:
@@ -68,7 +73,7 @@ def decide(analysis: Analysis) -> Evaluation:
     return Evaluation(
         clustergate_version=__version__,
         run_id=runs[0].run_id,
-        baseline_run_id=runs[-1].run_id if analysis.paired else None,
+        baseline_run_id=runs[1].run_id if analysis.paired else None,
         action=action,
         exit_code=exit_code,
         runs=provenance.run_summaries(analysis.suite, [run.digest for run in runs]),

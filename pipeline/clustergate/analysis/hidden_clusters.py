@@ -11,8 +11,9 @@ import polars as pl
 from clustergate.analysis.analysis import Analysis
 from clustergate.analysis.measurement import Measurement
 from clustergate.decide.rules import judge
+from clustergate.model.advice import AdvisedError, ways_to_settle_cluster
 from clustergate.model.cases import is_structural
-from clustergate.model.errors import InputError, quoted
+from clustergate.model.errors import quoted
 from clustergate.model.intervals import Request
 from clustergate.model.name_hints import suggests_identifier
 from clustergate.model.names import fold
@@ -36,37 +37,42 @@ _GLANCE_ROWS = 100
 
 
 def check_independence(analysis: Analysis, decisions: Sequence[Decision]) -> tuple[Decision, ...]:
-    """Refuse a PASS that a column's clusters would undo. An id's prefix only earns a remark."""
+    """Refuse a decision that a column's clusters would undo. An id's prefix only earns a remark."""
     sizes = analysis.suite.cluster_sizes
     if (sizes is not None and sizes.max() > 1) or any(r.columns.no_group for r in analysis.runs):
         return tuple(decisions)
-    passed = {
+    staked = {
         index: asked
         for index, asked in enumerate(analysis.asked)
-        if decisions[index].state == State.PASS and decisions[index].method
+        if decisions[index].method and decisions[index].state == _at_stake(asked[0])
     }
     checked = list(decisions)
-    for name, clusters, is_ordered in _repeating_columns(analysis) if passed else ():
-        for rule, measurement in passed.values():
+    for name, clusters, is_ordered in _repeating_columns(analysis) if staked else ():
+        for rule, measurement in staked.values():
             if _undoes(clusters, rule, measurement, analysis, is_ordered):
-                raise InputError(
+                raise AdvisedError(
                     f"{analysis.runs[0].title}: cases with the same {quoted(name)} score alike on "
                     f"{quoted(rule.metric)}, so they are not independent, and the rule "
-                    f"{quoted(rule.id)} passes only if they are. Use --group {shlex.quote(name)} "
-                    "to analyse them by cluster, or --no-group to confirm that it is no cluster."
+                    f"{quoted(rule.id)} reads {_at_stake(rule)} only if they are.",
+                    ways_to_settle_cluster(name),
                 )
-    for pattern, clusters in _id_prefixes(analysis) if passed else ():
-        for index, (rule, measurement) in list(passed.items()):
+    for pattern, clusters in _id_prefixes(analysis) if staked else ():
+        for index, (rule, measurement) in list(staked.items()):
             if _undoes(clusters, rule, measurement, analysis):
                 remark = (
                     "independent_cases: cases whose ids begin alike are independent, although they "
-                    "score alike. If they belong together, this rule does not pass: add "
+                    f"score alike. If they belong together, this is no {_at_stake(rule)}: add "
                     f"--group-pattern {shlex.quote(pattern)}."
                 )
                 assumptions = (*checked[index].assumptions, remark)
                 checked[index] = replace(checked[index], assumptions=assumptions)
-                del passed[index]
+                del staked[index]
     return tuple(checked)
+
+
+def _at_stake(rule: Rule) -> State:
+    """Cases taken as independent make an interval pass too easily, and a test fail too easily."""
+    return State.FAIL if rule.test == "no_regression" else State.PASS
 
 
 def _repeating_columns(analysis: Analysis) -> Iterator[tuple[str, Integers, bool]]:
@@ -128,6 +134,11 @@ def _undoes(
     if is_ordered and _follows_order(groups, residuals):
         return False
     regrouped = measurement.regrouped(clusters)
+    if rule.test == "no_regression":
+        alpha = Request(confidence=analysis.confidence).alpha
+        return regrouped.reruns(rule).p_value(alpha).value > alpha and _clearly_alike(
+            groups, residuals
+        )
     interval = regrouped.interval(
         regrouped.treatment(rule), Request(confidence=analysis.confidence)
     )

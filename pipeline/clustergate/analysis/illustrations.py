@@ -21,7 +21,7 @@ def illustrations(analysis: Analysis, metrics: Sequence[Metric]) -> Iterator[Ill
         for metric in metrics
     ]
     for rule, clustered in asked:
-        if rule and rule.test in ("max_failures", "review"):
+        if rule and rule.test in ("max_failures", "review", "no_regression"):
             continue
         naive = clustered.regrouped(None)
         if interval := naive.interval(

@@ -1,18 +1,22 @@
 """One metric in one scope: compiles what a rule asks into samples, and samples into intervals."""
 
 import math
+from bisect import bisect_left
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from clustergate.analysis.regression import Reruns
 from clustergate.decide.evidence import Evidence, MissingTreatment
 from clustergate.intervals.methods import Estimator
+from clustergate.intervals.shuffling import SHUFFLING
 from clustergate.metrics import Metric
-from clustergate.metrics.kind import Pooled
 from clustergate.metrics.reduced import Fill
+from clustergate.model.cases import ERROR, TIME_OUT
 from clustergate.model.counts import Counts
+from clustergate.model.declarations import Direction
 from clustergate.model.formatting import format_threshold
 from clustergate.model.intervals import Bounds, Interval, Method, Request
 from clustergate.model.policy import Rule
@@ -20,9 +24,12 @@ from clustergate.model.samples import Integers, Sums
 from clustergate.model.scopes import Scope
 from clustergate.reduce.reduction import Reduction, Subject
 from clustergate.reduce.rows import Timeouts
+from clustergate.reduce.suite import Suite
 
 # A change that equals its limit may exceed it by rounding.
 _ROUNDING = 1 + 1e-9
+_NO_CHANGE = 1e-12
+_LARGEST_SIZE = 1_000_000
 
 
 class Treatment(NamedTuple):
@@ -30,6 +37,8 @@ class Treatment(NamedTuple):
 
     worst_case: bool = False
     max_change: float | None = None
+    # The multiples of the baseline that the lower and the upper bound are taken against.
+    factors: tuple[float, float] = (1.0, 1.0)
 
 
 class Measurement:
@@ -44,7 +53,8 @@ class Measurement:
         self.metric, self.scope, self.subject = metric, scope, subject
         self._reduction, self._violations = reduction, violations
         self.selection = reduction.select(metric, scope, subject, "missing")
-        self._estimators: dict[tuple[Fill, float | None, Timeouts], Estimator] = {}
+        self._estimators: dict[tuple[Fill, float | None, Timeouts, float], Estimator] = {}
+        self._reruns: dict[Direction | None, Reruns] = {}
         self._intervals: dict[tuple[Treatment, Request], Interval | None] = {}
 
     @property
@@ -55,29 +65,38 @@ class Measurement:
     def clustered(self) -> bool:
         return self.estimator().sample.clustered
 
-    def regrouped(self, clusters: Integers | None) -> "Measurement":
+    @property
+    def suite(self) -> Suite:
+        """That of the runs or, for a `per_cluster` metric, one whose cases are their clusters."""
+        return self._reduction.suite
+
+    def regrouped(self, clusters: Integers | None, by_cluster: bool = False) -> "Measurement":
         """The same cases, had these been the suite's clusters."""
         return Measurement(
-            self._reduction.regrouped(clusters), self.metric, self.scope, self.subject
+            self._reduction.regrouped(clusters, by_cluster), self.metric, self.scope, self.subject
         )
 
     def estimator(
-        self, fill: Fill = None, max_change: float | None = None, timeouts: Timeouts = "limit"
+        self,
+        fill: Fill = None,
+        max_change: float | None = None,
+        timeouts: Timeouts = "limit",
+        factor: float = 1.0,
     ) -> Estimator:
-        key = fill, max_change, timeouts if self.counts.timeouts else "missing"
+        key = fill, max_change, timeouts if self.counts.timeouts else "missing", factor
         if key not in self._estimators:
             selection = self.selection
             if self.counts.timeouts:
                 selection = self._reduction.select(self.metric, self.scope, self.subject, timeouts)
-            self._estimators[key] = Estimator(selection.sample(fill, max_change))
+            self._estimators[key] = Estimator(selection.sample(fill, max_change, factor))
         return self._estimators[key]
 
     def bound_estimators(self, treatment: Treatment) -> tuple[Estimator, Estimator]:
         """The samples that the lower and the upper bound come from."""
-        worst_case, max_change = treatment
+        worst_case, max_change, (lower, upper) = treatment
         return (
-            self.estimator("low" if worst_case else None, max_change, "low"),
-            self.estimator("high" if worst_case else None, max_change, "high"),
+            self.estimator("low" if worst_case else None, max_change, "low", lower),
+            self.estimator("high" if worst_case else None, max_change, "high", upper),
         )
 
     @property
@@ -86,12 +105,28 @@ class Measurement:
         present = sample.totals if isinstance(sample, Sums) else sample.values
         return self.estimator().estimate + 0.0 if len(present) else None
 
+    @property
+    def baseline(self) -> float:
+        """Of a difference, the baseline's own figure on the paired cases."""
+        estimate = self.estimate
+        return 0.0 if estimate is None else max(estimate - self.estimator(factor=2.0).estimate, 0.0)
+
+    def reruns(self, rule: Rule) -> Reruns:
+        if rule.direction not in self._reruns:
+            cases = self._reduction.reruns(self.metric, self.scope)
+            self._reruns[rule.direction] = Reruns(self.metric, cases, rule.direction == "max")
+        return self._reruns[rule.direction]
+
     def method(self, treatment: Treatment) -> tuple[Method | None, str | None]:
         """The validated method that fits, or why there is none."""
         by_cluster = self.selection.design.by_cluster
         if obstacle := self._reduction.suite.obstacle or self.metric.kind.obstacle(by_cluster):
             return None, obstacle
-        method = self.estimator(None, treatment.max_change).method
+        method = (
+            SHUFFLING
+            if self.subject == "change"
+            else self.estimator(None, treatment.max_change).method
+        )
         return (
             (method, None)
             if method.validated
@@ -99,7 +134,11 @@ class Measurement:
         )
 
     def treatment(self, rule: Rule | None) -> Treatment:
-        return Treatment(self._missing(rule) == "worst_case", self._max_change(rule))
+        factors = 1.0, 1.0
+        if rule and rule.relative and (margin := rule.stated.margin):
+            worse = 1 + margin if rule.direction == "max" else 1 - margin
+            factors = (1 - margin, 1 + margin) if rule.test == "equivalence" else (worse, worse)
+        return Treatment(self._missing(rule) == "worst_case", self._max_change(rule), factors)
 
     def interval(self, treatment: Treatment, request: Request) -> Interval | None:
         if (treatment, request) not in self._intervals:
@@ -117,9 +156,9 @@ class Measurement:
         method, obstacle = self.method(treatment)
         violations = self._violations
         if rule.max_group_change is not None and treatment.max_change is None:
-            change = format_threshold(self.largest_change, self.metric.unit, difference=True)
+            moved = format_threshold(self.largest_change, self.metric.unit, difference=True)
             unit = "cluster" if self.clustered else "case"
-            violations += (f"a {unit} moved by {change}, more than max_group_change",)
+            violations += (f"a {unit} moved by {moved}, more than max_group_change",)
         evidence = Evidence(
             metric=self.metric,
             scope=self.scope,
@@ -133,7 +172,17 @@ class Measurement:
             can_bound_missing=self._can_bound(rule),
             knows_time_limit=self._knows_time_limit,
             violations=violations,
+            retry=self._retry,
+            holds_up_to=lambda passing, request: self._holds_up_to(treatment, passing, request),
         )
+        if rule.test == "no_regression" and evidence.estimate is not None and method:
+            # A quantile that falls among the time-outs may be of any size.
+            change = self.estimator(
+                timeouts="high" if self.metric.kind.reads_calls else "limit"
+            ).estimate
+            scale = max(map(abs, self.selection.readings[0].extremes))
+            loss = -self.reruns(rule).sign * change if abs(change) > _NO_CHANGE * scale else 0.0
+            return replace(evidence, test=self.reruns(rule), loss=loss)
         if rule.test != "max_failures":
             return evidence
         scores = self.selection.cases.sides[0]
@@ -146,31 +195,65 @@ class Measurement:
             return None
         low, high = self.bound_estimators(treatment)
         interval = low.interval(request)
-        if high is not low:
-            interval = _join(interval, high.interval(request))
+        if high is not low or treatment.factors != (1, 1):
+            other = interval if high is low else high.interval(request)
+            interval = _join(interval, other, self._shifts(treatment))
         unscaled = isinstance(low.sample, Sums) and interval.bounds == (-math.inf, math.inf)
         return None if unscaled else interval
+
+    def _shifts(self, treatment: Treatment) -> list[float]:
+        """What turns each bound of candidate − factor × baseline into one of the plain change."""
+        return [
+            (factor - 1) * self.baseline if factor != 1 else 0.0 for factor in treatment.factors
+        ]
+
+    def _holds_up_to(self, treatment: Treatment, passing: Bounds, request: Request) -> int:
+        """The largest `max_group_size` under which the interval would still lie in `passing`."""
+        ends = zip(self.bound_estimators(treatment), passing, self._shifts(treatment), strict=True)
+        limits = [(e.sample, end - shift) for e, end, shift in ends if math.isfinite(end)]
+
+        def fails(size: int) -> bool:
+            return not all(
+                Estimator(replace(sample, largest_size=size)).excludes(end, request)
+                for sample, end in limits
+            )
+
+        holds = self.bound_estimators(treatment)[0].sample.covered_size or 1
+        while holds < _LARGEST_SIZE and not fails(min(2 * holds, _LARGEST_SIZE)):
+            holds = min(2 * holds, _LARGEST_SIZE)
+        return holds + bisect_left(range(holds + 1, min(2 * holds, _LARGEST_SIZE)), True, key=fails)
+
+    @cached_property
+    def _retry(self) -> str | None:
+        """The run, if it is one whose errors `run` can call again. Time-outs stand."""
+        side = self.suite.sides[0]
+        errors = side.run.cases.get_column(ERROR, default=None) if side.run.fingerprint else None
+        return (
+            side.run.run_id
+            if errors is not None and not errors.str.contains(TIME_OUT).all()
+            else None
+        )
 
     @property
     def _knows_time_limit(self) -> bool:
         return all(reading.knows_limit for reading in self.selection.readings)
 
     def _can_bound(self, rule: Rule | None) -> bool:
-        if isinstance(kind := self.metric.kind, Pooled):
-            return kind.bounds_missing
-        return self.metric.value_range is not None or self._max_change(rule) is not None
+        if self.subject == "change":
+            return False
+        return self.metric.kind.can_bound_missing(self.metric) or self._max_change(rule) is not None
 
     def _missing(self, rule: Rule | None) -> MissingTreatment:
-        counts, pooled = self.counts, isinstance(self.metric.kind, Pooled)
+        counts, of_calls = self.counts, self.metric.kind.reads_calls
         if not counts.missing_fraction:
             return "none_missing"
         can_bound, accepts = self._can_bound(rule), rule is not None and rule.accepts_missing
         # A time-out may have taken any time, and a missing case may be the one that moved.
-        needs_leave = (counts.timeouts and not pooled) or self._max_change(rule) or self.clustered
+        needs_leave = (counts.timeouts and not of_calls) or self._max_change(rule) or self.clustered
         if (needs_leave and not accepts) or (counts.timeouts and not self._knows_time_limit):
             return "unstated"
         # A quantile's worst case is infinite, so a rule may accept its missing cases instead.
-        at_random = accepts and (self.clustered or pooled or not can_bound)
+        at_random = accepts and (self.clustered or of_calls or not can_bound)
         if at_random and rule and rule.missing is None and not counts.stray_timeouts:
             return "at_random"
         return "worst_case" if can_bound else "unstated"
@@ -187,12 +270,15 @@ class Measurement:
         return float(np.abs(sample.totals / sample.sizes).max(initial=0.0))
 
 
-def _join(low: Interval, high: Interval) -> Interval:
+def _join(low: Interval, high: Interval, shifts: list[float]) -> Interval:
+    def ends(first: Bounds, second: Bounds) -> Bounds:
+        return Bounds(first.lower + shifts[0], second.upper + shifts[1])
+
     return replace(
         low,
-        bounds=Bounds(low.bounds.lower, high.bounds.upper),
-        narrowest=Bounds(low.narrowest.lower, high.narrowest.upper),
-        widest=Bounds(low.widest.lower, high.widest.upper),
+        bounds=ends(low.bounds, high.bounds),
+        narrowest=ends(low.narrowest, high.narrowest),
+        widest=ends(low.widest, high.widest),
         resamples=max(low.resamples, high.resamples),
         refinable=low.refinable or high.refinable,
     )

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import replace
+from itertools import islice
 
 from clustergate.analysis.analysis import Analysis
 from clustergate.analysis.measurement import Measurement
@@ -14,32 +15,31 @@ from clustergate.model.names import fold
 from clustergate.model.results import MetricResult
 from clustergate.model.scopes import GLOBAL, Scope
 from clustergate.model.states import Reason
+from clustergate.reduce.discovery import discover, rating_hint, refuse_without_scores, remarks
 from clustergate.reduce.reduction import Subject
 
 
 def shown_metrics(analysis: Analysis) -> tuple[list[Metric], list[str]]:
     """What a policy judges or anything declares; without one, every column of scores. And notes."""
-    catalog = analysis.catalog
-    names = [rule.metric for rule in analysis.rules] + catalog.declared_names()
-    notes = []
-    if not analysis.rules:
-        numeric, spoiled = catalog.discover(slice_columns(analysis))
-        names += numeric
+    catalog, asked = analysis.catalog, analysis.options.metrics
+    names = [*(rule.metric for rule in analysis.rules), *(asked or catalog.declared_names())]
+    notes: list[str] = []
+    if discovers := not (analysis.rules or asked):
+        found = discover(catalog.columns[0], [*slice_columns(analysis), *catalog.inputs()])
         if not names:
-            catalog.refuse_without_metrics(spoiled)
-        columns = catalog.columns[0]
-        notes = [
-            f"{columns.describe(column, columns.scores(column).first_bad_row or 0)}, which is not "
-            "a score, so the column is not shown as a metric."
-            for column in spoiled
-        ]
+            refuse_without_scores(catalog.columns[0], found)
+        names += found.metrics
+        notes += remarks(catalog.columns[0], found)
     metrics = list({fold(name): analysis.metric(name) for name in names}.values())
+    unbounded = [m for m in metrics if discovers and not (m.value_range or m.spec.is_definition)]
+    hints = (rating_hint(catalog.columns[0], metric.source()) for metric in unbounded)
+    notes += islice(filter(None, hints), 1)
     notes += filter(None, (catalog.mismatch(metric.id) for metric in metrics))
     if analysis.paired:
         notes += [
-            f"The baseline has no {quoted(metric.id)}, so the candidate's own figure is shown."
+            f"A baseline has no {quoted(metric.id)}, so the candidate's own figure is shown."
             for metric in metrics
-            if not catalog.has(metric.id, 1)
+            if main_subject(analysis, metric) == "own"
         ]
     return metrics, notes
 
@@ -49,7 +49,12 @@ def slice_columns(analysis: Analysis) -> list[str]:
 
 
 def main_subject(analysis: Analysis, metric: Metric) -> Subject:
-    return "difference" if analysis.paired and analysis.catalog.has(metric.id, 1) else "own"
+    baselines = range(1, len(analysis.runs))
+    return (
+        "difference"
+        if baselines and all(analysis.catalog.has(metric.id, n) for n in baselines)
+        else "own"
+    )
 
 
 def metric_rows(analysis: Analysis, metrics: list[Metric]) -> list[MetricResult]:
@@ -76,7 +81,7 @@ def _sliced(analysis: Analysis, metric: Metric) -> list[Scope]:
 
 
 def _measurements(analysis: Analysis, metric: Metric, scope: Scope) -> list[Measurement]:
-    unpaired = scope.column and analysis.reduction.slicing(scope.column).conflict
+    unpaired = scope.column and analysis.slicing(scope.column, metric).conflict
     subjects: tuple[Subject, ...] = ("own", "baseline", "difference")
     shown = 1 if unpaired or main_subject(analysis, metric) == "own" else 3
     return [analysis.measurement(metric, scope, subject) for subject in subjects[:shown]]
@@ -90,7 +95,8 @@ def _row(analysis: Analysis, *measurements: Measurement) -> MetricResult:
 def _figure(analysis: Analysis, measurement: Measurement) -> MetricResult:
     """The interval is the one that the metric's rules use, where they agree on one."""
     metric, counts, selection = measurement.metric, measurement.counts, measurement.selection
-    treatments = {measurement.treatment(rule) for rule in analysis.rules_on[measurement]}
+    rules = analysis.rules_on[measurement]
+    treatments = {measurement.treatment(rule)._replace(factors=(1.0, 1.0)) for rule in rules}
     treatment = treatments.pop() if len(treatments) == 1 else measurement.treatment(None)
     method, _ = measurement.method(treatment)
     interval = measurement.best_interval(treatment, analysis.confidence)

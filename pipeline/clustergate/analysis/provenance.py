@@ -3,6 +3,8 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import fields
+from functools import reduce
+from operator import and_
 from typing import Any
 
 import polars as pl
@@ -24,7 +26,10 @@ def run_digests(runs: Sequence[Run]) -> tuple[str, ...]:
 
 
 def run_summaries(suite: Suite, digests: Sequence[str | None]) -> tuple[RunSummary, ...]:
-    roles: tuple[Role, ...] = ("run",) if len(suite.sides) == 1 else ("candidate", "baseline")
+    roles: list[Role] = ["run"]
+    if baselines := len(suite.sides) - 1:
+        roles = ["candidate"]
+        roles += ["baseline"] * baselines
     return tuple(_summary(suite, *parts) for parts in zip(suite.sides, roles, digests, strict=True))
 
 
@@ -51,8 +56,12 @@ def _summary(suite: Suite, side: Side, role: Role, digest: str | None) -> RunSum
     )
 
 
-def pairing(suite: Suite, digests: Sequence[str]) -> Pairing:
-    baseline_only, candidate_only = (_absent_ids(suite, side) for side in suite.sides)
+def pairing(suite: Suite, digests: Sequence[str], allows_new: bool) -> Pairing:
+    own, *baselines = map(_lacks, suite.sides)
+    baseline_only, candidate_only = (
+        suite.ids.filter(lacks) for lacks in (own, reduce(and_, baselines))
+    )
+    digests = [digests[0], *sorted(digests[1:])]
     return Pairing(
         digest=f"sha256:{hashlib.sha256(' '.join(digests).encode()).hexdigest()}",
         paired=len(suite) - len(candidate_only) - len(baseline_only),
@@ -60,13 +69,12 @@ def pairing(suite: Suite, digests: Sequence[str]) -> Pairing:
         baseline_only=len(baseline_only),
         candidate_only_ids=tuple(candidate_only.bottom_k(_NAMED_IDS).sort()),
         baseline_only_ids=tuple(baseline_only.bottom_k(_NAMED_IDS).sort()),
+        new_cases=int(suite.new_cases.sum()) if allows_new else 0,
     )
 
 
-def _absent_ids(suite: Suite, side: Side) -> pl.Series:
-    return (
-        suite.ids.clear() if side.positions is None else suite.ids.filter(side.positions.is_null())
-    )
+def _lacks(side: Side) -> pl.Series:
+    return pl.Series([False]) if side.positions is None else side.positions.is_null()
 
 
 def recorded_options(options: Options) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """What a command, a Python call or a backfill asks for, checked once before any run is read."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -29,6 +30,8 @@ class CheckedRequest:
         """Unless it `decides`, the policy lends its declarations and settings but not its rules."""
         policy = None if source is None else load_policy(source)
         options = Options.parse(**keywords)
+        policy, asked = _with_settings(policy, keywords)
+        options = replace(options, metrics=asked)
         if options.baseline_where and not compares:
             raise InputError("--baseline-where needs a baseline.")
         if policy is None:
@@ -58,6 +61,7 @@ class CheckedRequest:
         specs = self.policy.metrics if self.policy else ()
         declared = {fold(spec.id) for spec in specs}
         names = {name for name, _ in self.options.ranges} | {rule.metric for rule in self.rules}
+        names |= {*self.options.metrics, *(kind_of(spec).category for spec in specs)} - {""}
         return (
             {name for name in names if fold(name) not in declared}
             | {
@@ -81,6 +85,28 @@ class CheckedRequest:
         split = {fold(spec.id) for spec in specs if len(set(map(fold, spec.columns))) > 1}
         compared = {fold(rule.metric) for rule in self.rules if rule.kind}
         return own != other or (bool(split) and compared <= split)
+
+
+def _with_settings(
+    policy: Policy | None, keywords: Keywords
+) -> tuple[Policy | None, tuple[str, ...]]:
+    """The policy under the keywords that outrank its keys, and the metrics that they ask for."""
+    given = keywords.get("metrics") or ()
+    metrics = [given] if isinstance(given, str | Mapping) else list(given)
+    declared = [metric for metric in metrics if not isinstance(metric, str)]
+    keys = {
+        "confidence_level": keywords.get("confidence"),
+        "weighting": keywords.get("weighting"),
+        "metrics": declared or None,
+    }
+    if keys := {key: value for key, value in keys.items() if value is not None}:
+        # A policy has to have a rule, so one stands in while the keys are checked.
+        checked = load_policy(keys | {"rules": [{"id": "any", "metric": "any", "min": 0}]})
+        base = policy or checked.without_rules()
+        specs = {fold(spec.id): spec for spec in (*base.metrics, *checked.metrics)}
+        update = {key: getattr(checked, key) for key in keys} | {"metrics": tuple(specs.values())}
+        policy = base.model_copy(update=update)
+    return policy, tuple(m if isinstance(m, str) else str(m["id"]) for m in metrics)
 
 
 def _refuse_comparisons(policy: Policy, options: Options) -> None:

@@ -1,11 +1,10 @@
 """Rules held against the runs before any is judged, so that a slip cannot pass for a decision."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from clustergate.analysis import directions
 from clustergate.decide.fit import misfit, rule_error
 from clustergate.metrics import Metric
-from clustergate.metrics.quantile import Quantile
 from clustergate.model.errors import quoted
 from clustergate.model.names import fold
 from clustergate.model.policy import Policy, Rule
@@ -13,34 +12,70 @@ from clustergate.reduce import plausibility
 from clustergate.reduce.catalog import MetricCatalog
 
 _TENFOLD = 10
+# A relative limit this large is a percentage that lacks its two decimal places.
+_SLIPPED_FRACTION = 5
 
 
 def checked_rules(
     rules: Sequence[Rule], policy: Policy, catalog: MetricCatalog
 ) -> tuple[Rule, ...]:
-    """The same rules, each with the direction that it needs."""
+    """The same rules, each with the direction that it needs and the policy's defaults."""
     on_column: dict[str, list[Rule]] = {}
     for rule in rules:
         for side in range(len(catalog.columns) if rule.kind else 1):
             if not catalog.has(rule.metric, side):
                 raise rule_error(policy, rule, catalog.absence(rule.metric, side))
-        on_column.setdefault(fold(catalog.metric(rule.metric).source()), []).append(rule)
+        on_column.setdefault(_subject(catalog.metric(rule.metric)), []).append(rule)
     checked = []
     for rule in rules:
-        metric = catalog.metric(rule.metric)
-        if directions.needs_direction(rule) and not rule.direction:
-            related = on_column[fold(metric.source())]
-            direction = catalog.stated_direction(metric.id)
-            if not direction and (doubt := directions.doubt(metric, related)):
-                raise rule_error(
-                    policy, rule, misfit(rule, metric) or _ask_direction(metric, doubt)
-                )
-            rule = rule.model_copy(update={"direction": direction or "min"})
+        metric, defaults = catalog.metric(rule.metric), dict[str, object]()
         problem = catalog.mismatch(metric.id) or misfit(rule, metric)
-        if problem := problem or _doubtful_scale(rule, metric, catalog):
+        if directions.needs_direction(rule) and not rule.direction:
+            direction = catalog.stated_direction(metric.id)
+            if not direction and (doubt := directions.doubt(metric, on_column[_subject(metric)])):
+                problem = problem or _ask_direction(metric, doubt)
+            defaults["direction"] = direction or "min"
+        if rule.max_missing_fraction is None:
+            defaults["max_missing_fraction"] = policy.max_missing_fraction
+        if problem := problem or _doubtful_scores(rule, metric, catalog.holding(metric.id)):
             raise rule_error(policy, rule, problem)
-        checked.append(rule)
+        checked.append(rule.model_copy(update=defaults))
     return tuple(checked)
+
+
+def loose_limit(rule: Rule, metric: Metric, baseline: Callable[[], float | None]) -> str | None:
+    """A limit that would let positive scores fall to zero, or rise tenfold, is a slip.
+
+    `baseline` gives the baseline's figure, or None where its scores have both signs.
+    """
+    key = "max_loss" if rule.max_loss is not None else "margin"
+    rises = (rule.direction or metric.direction or directions.overall(metric, None, ())) == "max"
+    if not (limit := rule.threshold) or not rule.kind:
+        return None
+    if rule.relative:
+        if limit < (_SLIPPED_FRACTION if rises else 1):
+            return None
+        return (
+            f"{key}: {limit:g} is {limit:.0%} of the baseline. For {limit:g}%, write "
+            f"{limit / 100:g}."
+        )
+    if (
+        metric.value_range
+        or not (usual := baseline())
+        or limit < usual * (_TENFOLD - 1 if rises else 1)
+    ):
+        return None
+    return (
+        f"the baseline's {quoted(metric.id)} is about {usual:.4g}, so a {key} of {limit:g} would "
+        f"let it {'rise tenfold' if rises else 'fall to zero'}. It is in the metric's own units: "
+        f"for a fraction of the baseline, add `relative: true`. {_declare_range(metric)}"
+    )
+
+
+def _subject(metric: Metric) -> str:
+    """Rules on a mean and on a quantile of one column agree on which way is better."""
+    is_plain = metric.kind.reads_scores and not (metric.spec.equals or metric.spec.values)
+    return fold(metric.source() if is_plain else metric.id)
 
 
 def _ask_direction(metric: Metric, doubt: str) -> str:
@@ -50,38 +85,25 @@ def _ask_direction(metric: Metric, doubt: str) -> str:
     )
 
 
-def _doubtful_scale(rule: Rule, metric: Metric, catalog: MetricCatalog) -> str | None:
-    if metric.value_range or rule.test == "review":
+def _doubtful_scores(rule: Rule, metric: Metric, catalog: MetricCatalog) -> str | None:
+    runs = range(len(catalog.columns) if rule.kind else 1)
+    sides = [(catalog.read(metric.spec, side), metric.source(side > 0)) for side in runs]
+    if metric.spec.equals:
+        return plausibility.misspelt_label(*sides[0], metric.spec.equals)
+    if metric.value_range or rule.test == "review" or not metric.kind.reads_scores:
         return None
-    sides = [(c, metric.source(side > 0)) for side, c in enumerate(catalog.columns)]
-    sides = sides if rule.kind else sides[:1]
-    doubt = next(filter(None, (plausibility.marker_among_scores(*side) for side in sides)), None)
-    if rule.kind:
-        doubt = doubt or plausibility.unlike_scales(sides) or _loose_margin(rule, metric, catalog)
+    markers = () if metric.spec.values else (plausibility.marker_among_scores(*s) for s in sides)
+    doubt = next(filter(None, markers), None) or plausibility.unlike_scales(sides)
     if abs(limit := rule.threshold or 0) >= 1 and plausibility.in_percent(*sides[0]):
         doubt = (
             f"{quoted(metric.id)} is written in percent, so {limit:g} would mean {limit:.0%}. "
             f"For {limit:g}%, write {limit / 100:g}."
         )
-    way_out = f"--range {metric.id}=LOW:HIGH or under `metrics` in the policy"
-    return doubt and f"{doubt} Otherwise declare the metric's range, with {way_out}."
+    return doubt and f"{doubt} {_declare_range(metric)}"
 
 
-def _loose_margin(rule: Rule, metric: Metric, catalog: MetricCatalog) -> str | None:
-    """A margin that would let positive scores fall to zero, or rise tenfold."""
-    scores = catalog.columns[1].sound(metric.source(True))
-    usual = (
-        scores.quantile(metric.kind.quantile)
-        if isinstance(metric.kind, Quantile)
-        else scores.mean()
-    )
-    if not (rule.margin and isinstance(usual, float) and usual > 0) or (scores < 0).any():
-        return None
-    lower_is_better = (rule.direction or directions.overall(metric, None, ())) == "max"
-    if rule.margin < usual * (_TENFOLD - 1 if lower_is_better else 1):
-        return None
+def _declare_range(metric: Metric) -> str:
     return (
-        f"the baseline's {quoted(metric.id)} is about {usual:.4g}, so a margin of {rule.margin:g} "
-        f"would let it {'rise tenfold' if lower_is_better else 'fall to zero'}. A margin is in the "
-        f"metric's own units: a tenth of the baseline is {usual / 10:.2g}."
+        f"Otherwise declare the metric's range, with --range {metric.id}=LOW:HIGH or under "
+        "`metrics` in the policy."
     )

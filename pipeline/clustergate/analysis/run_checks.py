@@ -43,6 +43,19 @@ def oversized_group(suite: Suite, limit: int | None) -> tuple[str, ...]:
     return (f"group {quoted(name)} has {sizes.max():,} cases, more than max_group_size",)
 
 
+def unlike_replicates(suite: Suite) -> str | None:
+    """A mean of three replicates varies less than one call, so such runs cannot be shuffled."""
+    first, *others = suite.sides
+    for side in others:
+        if side.cases.replicates != first.cases.replicates:
+            return (
+                f"{first.run.title} has {counted(first.cases.replicates, 'replicate')} and "
+                f"{side.run.title} has {side.cases.replicates:,}, so one is no rerun of the "
+                "other. Give every run the same number."
+            )
+    return None
+
+
 def _require_groups(side: Side, policy: str) -> None:
     ids, groups = side.cases.ids, side.cases.groups
     if len(alone := ids if groups is None else ids.filter(groups.is_null())):

@@ -6,7 +6,7 @@ import polars as pl
 from clustergate.analysis.measurement import Measurement
 from clustergate.metrics import Metric
 from clustergate.model.cases import GROUP, ID, REPLICATE
-from clustergate.reduce.rows import score_rows
+from clustergate.reduce.rows import Stance, score_rows
 from clustergate.reduce.suite import Suite
 
 
@@ -42,7 +42,7 @@ class Tries:
     def _of_run(self, metric: Metric, run: int) -> pl.DataFrame:
         if (metric, run) not in self._rows:
             side = self._suite.sides[run]
-            rows = score_rows(side.columns, metric, run > 0, "missing")
+            rows = score_rows(side.columns, metric, Stance(is_baseline=run > 0))
             tries = pl.DataFrame({"case": side.case_of_row}).with_columns(
                 run=run,
                 replicate=side.run.cases.get_column(REPLICATE, default=pl.lit(None, pl.String)),

@@ -54,7 +54,7 @@ def compare(
 
     Args:
         candidate: The run that may ship: a frame, a path or a stored run.
-        baseline: The run to compare it with.
+        baseline: The run to compare it with, a list of reruns, or a range such as `"v1~0..6"`.
         policy: A path, a dict or a `Policy`. Its single-run rules judge the candidate.
         **options: As on the command line, with `candidate_where` and `baseline_where`.
 
@@ -72,10 +72,12 @@ def plan(
 ) -> Plan:
     """For each open rule, about how many more clusters would settle it with 80% probability.
 
+    For a `no_regression` rule, what loss it would catch.
+
     Args:
         source: A frame, a path or a stored run.
         policy: A path, a dict or a `Policy`.
-        baseline: The run that comparison rules need.
+        baseline: The run or runs that comparison rules need.
         **options: As on the command line.
     """
     analysis = _analyse(source, baseline, CheckedRequest.of(policy, options, baseline is not None))
@@ -87,12 +89,13 @@ def plan(
 
 def _analyse(source: Any, baseline: Any, request: CheckedRequest) -> "Analysis":
     from clustergate.analysis.analysis import Analysis
-    from clustergate.analysis.sources import load_run
+    from clustergate.analysis.sources import load_baselines, load_run
 
     # A comparison's digest covers every column, and without rules every metric is shown.
     wanted = request.wanted if request.rules and baseline is None else None
     run = load_run(source, request.options.for_candidate(), wanted)
-    baselines = [] if baseline is None else [load_run(baseline, request.options.for_baseline())]
+    options = request.options.for_baseline()
+    baselines = [] if baseline is None else load_baselines(baseline, options, candidate=run)
     return Analysis([run, *baselines], request)
 
 

@@ -19,8 +19,8 @@ from clustergate.model.names import find_column
 from clustergate.model.options import Keywords, Options, PathLike
 from clustergate.read.splitting import as_date
 from clustergate.read.yaml_files import PolicySource
-from clustergate.reduce.catalog import MetricCatalog
 from clustergate.reduce.columns import ScoreColumns
+from clustergate.reduce.discovery import discover, refuse_without_scores
 from clustergate.store.duplicates import find_new
 from clustergate.store.records import Manifest, Start
 from clustergate.store.runs import open_store
@@ -177,10 +177,9 @@ def _refuse_future(members: Sequence[Member]) -> None:
 
 def _with_readable_scores(run: Run) -> Run:
     """Text among numbers is kept for a later policy, unless it leaves no metric to decide on."""
-    catalog = MetricCatalog([ScoreColumns(run)], (), ())
-    numeric, spoiled = catalog.discover(run.slices)
-    if spoiled and not numeric and not catalog.columns[0].all_errored:
-        catalog.refuse_without_metrics(spoiled)
+    columns = ScoreColumns(run)
+    if (found := discover(columns, run.slices)).spoiled and not columns.all_errored:
+        refuse_without_scores(columns, found)
     return run
 
 

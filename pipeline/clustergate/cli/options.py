@@ -46,7 +46,7 @@ READING = (
     "qrels",
     "relevance_level",
 )
-PAIRING = ("candidate_where", "baseline_where")
+PAIRING = ("candidate_where", "baseline_where", "allow_new_cases")
 
 _Many = list[str] | None
 # Each option's type, placeholder and help. All but `json` are `model.options.Keywords`.
@@ -68,12 +68,17 @@ _SHARED: Mapping[str, tuple[Any, str | None, str]] = {
     "range": (_Many, "METRIC=LOW:HIGH", "Declare a score's range. Repeatable."),
     "suite": (str | None, "FILE", "The cases that should be there. Absent ones are missing."),
     "slice": (_Many, "COL", "Show each metric for every value of this column. Repeatable."),
+    "metrics": (_Many, "NAME", "Show only this metric. Repeatable."),
     "qrels": (str | None, "FILE", "Relevance labels for a TREC run."),
     "relevance_level": (int | None, "N", "The lowest label that counts as relevant. Default: 1."),
     "failures": (bool, None, "Show the worst clusters, with their cases' inputs and outputs."),
     "skip_comparisons": (bool, None, "Leave out the rules that need a baseline, and say so."),
     "json": (bool, None, "Print one JSON document. Progress and notes go to stderr."),
 }
+
+
+# A flag is repeated where its keyword takes a list.
+_FLAGS = {"metrics": "metric"}
 
 
 class Invocation(NamedTuple):
@@ -114,7 +119,7 @@ def command(
 
 
 def _option(name: str, kind: Any, placeholder: str | None, text: str) -> inspect.Parameter:
-    option = Option(f"--{name.replace('_', '-')}", metavar=placeholder, help=text)
+    option = Option(f"--{_FLAGS.get(name, name).replace('_', '-')}", metavar=placeholder, help=text)
     return inspect.Parameter(
         name,
         inspect.Parameter.KEYWORD_ONLY,

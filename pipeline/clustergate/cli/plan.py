@@ -14,8 +14,9 @@ def plan(
     output: Output,
     source: Source,
     policy: PolicyFile,
-    baseline: Annotated[
-        str | None, Argument(metavar="BASELINE", help="The run that comparison rules need.")
+    baselines: Annotated[
+        list[str] | None,
+        Argument(metavar="BASELINE...", help="The runs that comparison rules need."),
     ] = None,
     **keywords: Any,
 ) -> int:
@@ -27,4 +28,4 @@ def plan(
     """
     from clustergate.api import judging
 
-    return output.publish(judging.plan(source, policy, baseline, **keywords))
+    return output.publish(judging.plan(source, policy, baselines or None, **keywords))

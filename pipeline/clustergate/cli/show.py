@@ -7,7 +7,7 @@ from clustergate.cli.output import Output
 from clustergate.report.files import ENDINGS
 
 
-@command(*READING, "slice", "failures", "store", "json", reports=ENDINGS)
+@command(*READING, "slice", "metrics", "failures", "store", "json", reports=ENDINGS)
 def show(
     output: Output,
     source: Source,

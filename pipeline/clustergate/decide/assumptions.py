@@ -8,7 +8,7 @@ from clustergate.model.formatting import counted, format_threshold
 
 def assumptions(finding: Finding) -> Iterator[str]:
     rule, evidence, interval = finding.rule, finding.evidence, finding.interval
-    if interval is None or rule.test == "max_failures":
+    if not (interval or finding.p_value) or rule.test == "max_failures":
         return
     kind, unit = evidence.metric.unit, "cluster" if evidence.clustered else "case"
     if timeouts := evidence.counts.timeouts:
@@ -26,4 +26,4 @@ def assumptions(finding: Finding) -> Iterator[str]:
     if rule.max_group_change is not None:
         change = format_threshold(rule.max_group_change, kind, difference=True)
         yield f"max_group_change: no {unit}'s mean moves by more than {change}."
-    yield from interval.claims
+    yield from interval.claims if interval else ()

@@ -18,7 +18,7 @@ def correct_families(findings: Sequence[Finding], policy: Policy) -> list[Findin
     members: dict[tuple[bool, str], list[int]] = defaultdict(list)
     for index, finding in enumerate(findings):
         rule = finding.rule
-        if rule.test not in ("max_failures", "review"):
+        if rule.test not in ("max_failures", "review", "no_regression"):
             members[rule.id in family_of, family_of.get(rule.id, rule.id)].append(index)
     corrected = list(findings)
     for indices in members.values():

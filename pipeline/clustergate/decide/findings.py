@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from clustergate.decide.evidence import Evidence
 from clustergate.decide.rules import Verdict, judge
 from clustergate.decide.tiers import check_tiers
-from clustergate.model.intervals import Bounds, Interval, Request
+from clustergate.model.intervals import Bounds, Interval, PValue, Request
 from clustergate.model.policy import Policy, Rule
 from clustergate.model.states import Reason, State
 
@@ -18,9 +18,17 @@ class Finding:
     # For `max_failures`, the counts that missing cases leave possible.
     interval: Interval | None
     confidence: float
+    # For `no_regression`: its own share of α, and what the test found.
+    level: float = 0.0
+    p_value: PValue | None = None
+    noise: float | None = None
 
 
 def find(rule: Rule, evidence: Evidence, policy: Policy, confidence: float) -> Finding:
+    if rule.test == "no_regression":
+        # Its verdict waits for those of the other such rules, which share its budget.
+        cleared = check_tiers(rule, evidence, policy) or Verdict(State.PASS, ())
+        return Finding(rule, evidence, cleared, None, confidence)
     request = Request(confidence=confidence)
     if rule.test == "max_failures":
         most = evidence.failures + evidence.possible_failures

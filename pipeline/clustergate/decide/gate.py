@@ -6,10 +6,11 @@ from clustergate.decide.assumptions import assumptions
 from clustergate.decide.evidence import Evidence
 from clustergate.decide.families import correct_families
 from clustergate.decide.findings import Finding, find
+from clustergate.decide.regression import judge_regressions
 from clustergate.decide.rules import judge, passing_range
 from clustergate.decide.sentences import explain, requirement
 from clustergate.decide.tiers import outage_reasons
-from clustergate.model.intervals import Bounds
+from clustergate.model.intervals import Bounds, Request
 from clustergate.model.policy import Policy, Rule
 from clustergate.model.results import Decision
 from clustergate.model.states import EXIT_CODES, Action, Reason, State, worst_exit_code
@@ -21,7 +22,8 @@ _OUTAGE_FRACTION = 0.5
 
 def decide_rules(asked: Iterable[tuple[Rule, Evidence]], policy: Policy) -> tuple[Decision, ...]:
     findings = [find(rule, evidence, policy, policy.confidence_level) for rule, evidence in asked]
-    return tuple(_decision(finding, policy) for finding in correct_families(findings, policy))
+    findings = judge_regressions(correct_families(findings, policy), policy)
+    return tuple(_decision(finding, policy) for finding in findings)
 
 
 def gate_outcome(decisions: Sequence[Decision], policy: Policy) -> tuple[Action, int]:
@@ -41,7 +43,8 @@ def _beyond_leniency(finding: Finding, policy: Policy) -> str | None:
         return "An outage"
     if Reason.ASSUMPTION_VIOLATED in reasons:
         return "A violated assumption"
-    if rule.test == "review" or evidence.estimate is None or not policy.blocks(State.FAIL):
+    in_doubt = rule.test == "review" or Reason.LARGE_LOSS_WITHIN_NOISE in reasons
+    if in_doubt or evidence.estimate is None or not policy.blocks(State.FAIL):
         return None
     # Where no method gives an interval, the estimate is all that there is to go by.
     found = finding.interval.bounds if finding.interval else Bounds(*[evidence.estimate] * 2)
@@ -53,6 +56,17 @@ def _decision(finding: Finding, policy: Policy) -> Decision:
     counting = rule.test == "max_failures"
     lower, upper = interval.bounds.existing() if interval else (None, None)
     explanation, next_step = explain(finding, policy)
+    holds_up_to = None
+    if (
+        finding.verdict.state == State.PASS
+        and interval
+        and interval.covered_size
+        and evidence.counts.uneven
+    ):
+        holds_up_to = evidence.holds_up_to(
+            passing_range(rule), Request(confidence=finding.confidence)
+        )
+        explanation += f" It would still pass if clusters could have {holds_up_to:,} cases."
     if cause := _beyond_leniency(finding, policy):
         explanation += f" {cause} blocks whatever `block_on` says."
     return Decision(
@@ -67,14 +81,24 @@ def _decision(finding: Finding, policy: Policy) -> Decision:
         metric_kind=evidence.metric.kind.type,
         unit=evidence.metric.unit,
         direction=rule.direction or ("max" if rule.test == "max" else "min"),
-        threshold=rule.threshold,
+        threshold=rule.stated.threshold,
+        relative=rule.relative,
         passing_range=passing_range(rule).existing(),
         estimate=evidence.failures if counting else evidence.estimate,
         lower=lower,
         upper=upper,
         confidence_level=finding.confidence,
         method=evidence.method.id if evidence.method and not counting else None,
-        resamples=interval.resamples if interval else 0,
+        resamples=interval.resamples
+        if interval
+        else finding.p_value.draws
+        if finding.p_value
+        else 0,
+        covered_size=interval.covered_size if interval else None,
+        holds_up_to_size=holds_up_to,
+        p_value=finding.p_value.value if finding.p_value else None,
+        noise=finding.noise,
+        tolerance=(rule.tolerance or 0.0) if rule.test == "no_regression" else None,
         requirement=requirement(finding),
         explanation=explanation,
         next_step=next_step,

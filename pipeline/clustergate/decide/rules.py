@@ -40,6 +40,11 @@ _REASONS = {
         Reason.UPPER_BOUND_BELOW_MARGIN,
         Reason.INTERVAL_OVERLAPS_MARGIN,
     ),
+    "no_regression": (
+        Reason.NO_REGRESSION_DETECTED,
+        Reason.REGRESSION_DETECTED,
+        Reason.LARGE_LOSS_WITHIN_NOISE,
+    ),
     "equivalence": (
         Reason.INTERVAL_WITHIN_MARGINS,
         Reason.INTERVAL_OUTSIDE_MARGINS,

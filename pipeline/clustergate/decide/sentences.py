@@ -4,7 +4,13 @@ from typing import NamedTuple
 
 from clustergate.decide.findings import Finding
 from clustergate.decide.tiers import outage_reasons
-from clustergate.model.formatting import counted, format_interval, format_threshold
+from clustergate.model.formatting import (
+    counted,
+    format_amount,
+    format_interval,
+    format_threshold,
+    format_value,
+)
 from clustergate.model.policy import Policy
 from clustergate.model.states import Reason, State
 
@@ -17,7 +23,15 @@ class Wording(NamedTuple):
 def requirement(finding: Finding) -> str:
     rule, metric = finding.rule, finding.evidence.metric
     limit = format_threshold(rule.threshold or 0, metric.unit, difference=bool(rule.kind))
+    if rule.relative:
+        limit = (
+            f"{100 * (rule.stated.threshold or 0):.12g}% "
+            f"({format_amount(rule.threshold or 0, metric.unit)})"
+        )
     better, worse = ("lower", "rise") if rule.direction == "max" else ("higher", "fall")
+    tolerated = (
+        f" and beyond {format_amount(rule.tolerance, metric.unit)}" if rule.tolerance else ""
+    )
     few = f"At most {counted(rule.max_failures, 'case')}" if rule.max_failures else "No case"
     return {
         "min": f"{metric.id} must be at least {limit}.",
@@ -26,6 +40,10 @@ def requirement(finding: Finding) -> str:
         "superiority": f"{metric.id} must be {better} than the baseline's.",
         "non_inferiority": f"{metric.id} must not {worse} by more than {limit} from the baseline.",
         "equivalence": f"{metric.id} must stay within {limit} of the baseline.",
+        "no_regression": (
+            f"{metric.id} must not {worse} beyond what reruns show{tolerated}, nor by more than "
+            f"{limit}."
+        ),
         "review": f"A person must review {metric.id}.",
     }[rule.test]
 
@@ -67,13 +85,13 @@ def _tier_wording(reason: Reason, finding: Finding, policy: Policy) -> Wording |
         case Reason.NO_OBSERVATIONS:
             return Wording(
                 f"No case has a score: {counts.missing:,} missing, {counts.excluded:,} excluded.",
-                "Find out why the cases gave no result, and run them again.",
+                f"Find out why the cases gave no result. {_rerun(finding)}",
             )
         case Reason.MISSINGNESS_EXCEEDS_POLICY:
             return Wording(
                 f"{_missing(finding)}, above the {100 * (rule.max_missing_fraction or 0):g}% that "
                 "the rule accepts.",
-                "Run the missing cases again.",
+                _rerun(finding),
             )
         case Reason.MISSINGNESS_UNBOUNDED if not evidence.knows_time_limit:
             return Wording(
@@ -84,7 +102,13 @@ def _tier_wording(reason: Reason, finding: Finding, policy: Policy) -> Wording |
             worst = "`missing: worst_case` or " if evidence.can_bound_missing else ""
             return Wording(
                 f"{_missing(finding)}, and they may be the very ones that would have failed.",
-                f"Run them again, or give the rule {worst}a `max_missing_fraction`.",
+                f"{_rerun(finding)} Or give the rule {worst}a `max_missing_fraction`.",
+            )
+        case Reason.INSUFFICIENT_CLUSTERS if rule.test == "no_regression":
+            return Wording(
+                f"With {counted(counts.clusters, unit)}, the test could not reach its level of "
+                f"{finding.level:.2g} even if every one got worse.",
+                f"Add {unit}s, or more baseline runs.",
             )
         case Reason.INSUFFICIENT_CLUSTERS:
             return Wording(
@@ -107,6 +131,8 @@ def _rule_wording(finding: Finding, policy: Policy) -> Wording:
     rule, evidence, (state, reasons) = finding.rule, finding.evidence, finding.verdict
     if rule.test == "max_failures":
         return _count_wording(finding)
+    if rule.test == "no_regression":
+        return _regression_wording(finding)
     assert finding.interval is not None
     lower, upper = finding.interval.bounds.existing()
     ends = format_interval(lower, upper, evidence.metric.unit, difference=bool(rule.kind))
@@ -137,7 +163,7 @@ def _open_wording(explanation: str, finding: Finding, policy: Policy) -> Wording
     step = f"Add {unit}; `clustergate plan` estimates how many."
     if evidence.missing == "worst_case":
         explanation += f" {_missing(finding)}, and count at their worst."
-        step = f"Run the missing cases again, or add {unit}; `clustergate plan` estimates how many."
+        step = f"{_rerun(finding)} Or add {unit}; `clustergate plan` estimates how many."
     if (
         evidence.counts.uneven
         and policy.weighting == "case"
@@ -150,6 +176,40 @@ def _open_wording(explanation: str, finding: Finding, policy: Policy) -> Wording
     return Wording(explanation, step)
 
 
+def _regression_wording(finding: Finding) -> Wording:
+    """A PASS here finds nothing, which proves nothing, and must not read as if it did."""
+    evidence, state, unit = finding.evidence, finding.verdict.state, finding.evidence.metric.unit
+    assert finding.p_value is not None and finding.noise is not None
+    change = f"The change is {format_value(evidence.estimate, unit, difference=True)}"
+    noise = f"noise reaches {format_amount(finding.noise, unit)}"
+    p = f"p = {finding.p_value.value:.2g}"
+    if state == State.FAIL:
+        return Wording(
+            f"{change}, which reruns of the baseline do not explain ({p}; {noise}).",
+            "Fix the system; `--failures` lists what broke.",
+        )
+    if state == State.PASS:
+        tolerated = 0 < evidence.loss <= (finding.rule.tolerance or 0)
+        return Wording(
+            f"No regression was detected. {change}{', within the tolerance' * tolerated}, and "
+            f"{noise}, so a smaller loss could go unseen."
+        )
+    return Wording(
+        f"{change}, more than the rule allows, but reruns could explain it ({p}; {noise}).",
+        "Run the candidate again, or add baseline runs; `clustergate plan` says what `max_loss` "
+        "an unchanged system would keep within.",
+    )
+
+
+def _rerun(finding: Finding) -> str:
+    if run := finding.evidence.retry:
+        return (
+            "Repeat the calls that errored with the same `clustergate run` command and: "
+            f"--retry-errors {run}"
+        )
+    return "Run the missing cases again."
+
+
 def _count_wording(finding: Finding) -> Wording:
     evidence = finding.evidence
     failed = f"{counted(evidence.failures, 'case')} failed"
@@ -158,7 +218,7 @@ def _count_wording(finding: Finding) -> Wording:
     if evidence.possible_failures:
         failed += f", and {evidence.possible_failures:,} with missing results might have"
     passed = finding.verdict.state == State.PASS
-    return Wording(f"{failed}.", "" if passed else "Run the missing cases again.")
+    return Wording(f"{failed}.", "" if passed else _rerun(finding))
 
 
 def _missing(finding: Finding) -> str:

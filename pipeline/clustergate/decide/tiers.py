@@ -26,15 +26,17 @@ def outage_reasons(rule: Rule, evidence: Evidence) -> tuple[Reason, ...]:
 
 def check_tiers(rule: Rule, evidence: Evidence, policy: Policy) -> Verdict | None:
     counts, method = evidence.counts, evidence.method
-    needs_interval = rule.test not in ("max_failures", "review")
-    approximate = needs_interval and method is not None and method.approximate
+    needs_method = rule.test not in ("max_failures", "review")
+    approximate = needs_method and method is not None and method.approximate
     review = _fired(
         {
             Reason.POLICY_REQUIRES_REVIEW: rule.requires_manual_review,
-            Reason.UNSUPPORTED_DEPENDENCE_STRUCTURE: needs_interval and method is None,
+            Reason.UNSUPPORTED_DEPENDENCE_STRUCTURE: needs_method and method is None,
             Reason.APPROXIMATE_METHOD_NOT_PERMITTED: approximate
             and not policy.allow_approximate_methods,
-            Reason.ASSUMPTION_VIOLATED: needs_interval and bool(evidence.violations),
+            Reason.ASSUMPTION_VIOLATED: needs_method
+            and rule.test != "no_regression"
+            and bool(evidence.violations),
         }
     )
     if review:
@@ -43,7 +45,7 @@ def check_tiers(rule: Rule, evidence: Evidence, policy: Policy) -> Verdict | Non
         {
             Reason.INSUFFICIENT_CLUSTERS: approximate and counts.clusters < policy.min_clusters,
             Reason.INSUFFICIENT_SUPPORT: counts.observed + counts.missing < (rule.min_support or 0),
-            Reason.INTERVAL_UNAVAILABLE: needs_interval
+            Reason.INTERVAL_UNAVAILABLE: needs_method
             and counts.observed > 0
             and evidence.estimate is None,
         }

@@ -7,20 +7,25 @@ the sample that an interval method takes.
 
 import math
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, TypeVar
 
+import numpy as np
 import polars as pl
 
+from clustergate.metrics.recoding import Recoding
 from clustergate.metrics.reduced import CaseSet, ClusterSums, Fill
 from clustergate.model.declarations import Direction, Document, MetricSpec
 from clustergate.model.errors import quoted, suggestion
 from clustergate.model.formatting import Unit
-from clustergate.model.samples import Sample, Sums
+from clustergate.model.samples import Floats, Sample, Sums
 
 Range = tuple[float, float]
 UNIT_RANGE = (0.0, 1.0)
+Column = Callable[[str], pl.Expr]
+# A column (None for the source), the rows in which it cannot be right, and why.
+Fault = tuple[str | None, pl.Expr, str]
 KINDS: dict[str, type["Kind"]] = {}
 _Registered = TypeVar("_Registered", bound=type["Kind"])
 
@@ -35,23 +40,48 @@ class Kind(Document):
     fixed_range: ClassVar[Range | None] = None
     # Whether the source may hold only passes and failures.
     reads_pass_fail: ClassVar[bool] = False
-    # False where the source holds predictions, which are neither good nor bad by themselves.
+    # Whether a row's source is a score on the metric's own scale, and whether it is a prediction.
     reads_scores: ClassVar[bool] = True
+    reads_predictions: ClassVar[bool] = False
+    # Whether it takes every call by itself, where others average a case's replicates.
+    reads_calls: ClassVar[bool] = False
+    # Whether a missing result counts as 1, where others leave it missing.
+    counts_missing: ClassVar[bool] = False
+    # Which way is better, where that never varies.
+    direction: ClassVar[Direction | None] = None
+    # A key that makes this kind of a mean or a rate, without a `type` of its own.
+    implied_by: ClassVar[str | None] = None
+    # The most that a case can add to the size, where that is known beforehand.
+    case_size: ClassVar[float] = 0.0
     # Why scores can be there and yet give no interval, and what to do about it.
     no_interval: ClassVar[tuple[str, str]] = (
         "Every score is zero, which says nothing of how large one could be.",
         "Declare the metric's range.",
     )
 
-    def flags(self) -> dict[str, str]:
-        """The pass/fail columns that it reads beside the source, each under its key."""
-        return {}
+    @property
+    def category(self) -> str:
+        """The column of labels that it reads, if any."""
+        return ""
 
     def columns(self, spec: MetricSpec, is_baseline: bool = False) -> tuple[str, ...]:
-        """Every column that it reads, the source first."""
-        return spec.columns[is_baseline], *self.flags().values()
+        """Every column of numbers that it reads, the source first."""
+        return (spec.columns[is_baseline],)
 
-    def addends(self, score: pl.Expr, column: Callable[[str], pl.Expr]) -> dict[str, pl.Expr]:
+    def recodings(self, spec: MetricSpec, is_baseline: bool) -> Mapping[str, Recoding]:
+        """How to turn those of its columns that hold labels into numbers."""
+        if not (spec.equals or spec.values):
+            return {}
+        recoding = Recoding.marking(spec.equals) if spec.equals else Recoding.of(spec.values)
+        return {self.columns(spec, is_baseline)[0]: recoding}
+
+    def faults(self, score: pl.Expr, column: Column, ends: Range | None) -> Iterator[Fault]:
+        """What makes a row unusable. `ends` is the declared range."""
+        if self.reads_pass_fail:
+            why = f"a metric of type {self.type} takes only true/false, pass/fail, yes/no or 1/0"
+            yield None, not_pass_fail(score), why
+
+    def addends(self, score: pl.Expr, column: Column) -> dict[str, pl.Expr]:
         """What a row adds to each named sum. It is missing where any of them is null."""
         return {"total": score}
 
@@ -75,6 +105,21 @@ class Kind(Document):
         """Why no validated method fits under this weighting, if none does."""
         return None
 
+    def can_bound_missing(self, metric: "Metric") -> bool:
+        """Whether missing cases can be taken at their worst."""
+        return metric.value_range is not None
+
+    def contributions(self, metric: "Metric", cases: CaseSet) -> Floats:
+        """(runs, cases): values whose mean moves as the metric does. NaN is missing.
+
+        The regression test shuffles these, so they may not depend on which run is the candidate.
+        """
+        return np.stack([side.values for side in cases.sides])
+
+    def change_from(self, cases: CaseSet, shift: float) -> float:
+        """How far the metric moves when the mean of its contributions moves by `shift`."""
+        return shift
+
 
 class Summed(Kind):
     """A kind that needs nothing but each cluster's sums."""
@@ -86,11 +131,6 @@ class Summed(Kind):
 
 class Pooled(Kind):
     """A kind in which a case's part depends on all the others, as a rank does."""
-
-    # Whether it takes every call by itself, where others average a case's replicates.
-    reads_calls: ClassVar[bool] = False
-    # Whether missing cases can be taken at their worst.
-    bounds_missing: ClassVar[bool] = False
 
     @abstractmethod
     def sample(self, metric: "Metric", cases: CaseSet, fill: Fill = None) -> Sample: ...
@@ -122,7 +162,7 @@ class Metric:
 
     @property
     def unit(self) -> Unit:
-        return self.kind.unit
+        return "share" if self.pass_fail and self.kind.implied_by else self.kind.unit
 
     @property
     def ends(self) -> Range:
@@ -131,13 +171,21 @@ class Metric:
     @property
     def description(self) -> str:
         title = self.kind.title
-        if self.kind.fixed_range or isinstance(self.kind, Pooled):
+        if how := self.spec.per_cluster:
+            title += (
+                f" of each cluster's {how}" if how in ("sum", "mean") else f" of clusters, by {how}"
+            )
+        if self.kind.fixed_range or self.kind.reads_calls or self.unit == "share":
             return title
         return (
             "{}, range {:.12g} to {:.12g}".format(title, *self.ends)
             if self.value_range
             else f"open {title}"
         )
+
+
+def not_pass_fail(scores: pl.Expr) -> pl.Expr:
+    return (scores != 0) & (scores != 1)
 
 
 def registered(kind: _Registered) -> _Registered:
@@ -147,14 +195,22 @@ def registered(kind: _Registered) -> _Registered:
 
 def kind_of(spec: MetricSpec) -> Kind:
     """A declaration's kind, with its keys checked. Without a `type` it is taken as a mean."""
+    keys = {key: value for key, value in (spec.model_extra or {}).items() if value is not None}
     name = spec.type or "mean"
     if name not in KINDS:
         raise ValueError(f"unknown type {quoted(name)}. {suggestion(name, KINDS)}")
-    kind, keys = KINDS[name], spec.model_extra or {}
-    _check_keys(kind, {key: value for key, value in keys.items() if value is not None})
+    kind = KINDS[name]
     if kind.fixed_range and kind.reads_scores and spec.range not in (None, kind.fixed_range):
         raise ValueError(f"type {name} has the range [0, 1]. Use type: mean for another.")
-    return kind.model_validate({key: value for key, value in keys.items() if value is not None})
+    if name in ("mean", "rate"):
+        kind = next((other for other in KINDS.values() if other.implied_by in keys), kind)
+    _check_keys(kind, keys)
+    checked = kind.model_validate(keys)
+    if spec.per_cluster and (len(checked.columns(spec)) > 1 or checked.category):
+        raise ValueError(
+            f"`per_cluster` combines the scores of one column, and a {kind.title} has two"
+        )
+    return checked
 
 
 def _check_keys(kind: type[Kind], keys: dict[str, Any]) -> None:

@@ -13,10 +13,10 @@ class Mean(Summed):
     title = "mean"
 
     def sample(self, metric: Metric, sums: ClusterSums, max_change: float | None) -> Sums:
-        design, ends = sums.design, metric.value_range
+        design, ends = sums.design, sums.design.range_of(metric.value_range, sums.paired)
         totals, sizes, baseline = sums.totals, sums.cases, sums.baseline_totals
-        if ends and sums.paired:
-            ends = (ends[0] - ends[1], ends[1] - ends[0])
+        if baseline is not None and (factor := design.baseline_factor) != 1:
+            totals, baseline = totals - (factor - 1) * baseline, factor * baseline
         if design.by_cluster:
             baseline = None if baseline is None else baseline / sizes
             totals, sizes = totals / sizes, np.ones(len(sizes))
@@ -33,7 +33,7 @@ class Mean(Summed):
             value_range=ends,
             cases=sums.cases if design.has_lengths else None,
             largest_size=design.max_group_size,
-            signed=not ends and sums.negatives is not None and bool(sums.negatives.any()),
+            signed=not ends and sums.signed,
             baseline_totals=None if ends else baseline,
         )
 

@@ -1,4 +1,4 @@
-"""The chance that all, or any, of k tries at a case pass, estimated from its replicates."""
+"""Whether all, any or enough of several tries at a case pass, from its replicates."""
 
 import math
 
@@ -38,3 +38,12 @@ class PassAtK(_OfKTries):
 
     def over_replicates(self, total: pl.Expr, count: pl.Expr) -> pl.Expr:
         return 1 - self._all_drawn(count - total, count)
+
+
+@registered
+class AtLeastK(_OfKTries):
+    type = "at_least_k"
+    title = "pass on at least k"
+
+    def over_replicates(self, total: pl.Expr, count: pl.Expr) -> pl.Expr:
+        return (total >= self.k).cast(pl.Float64)

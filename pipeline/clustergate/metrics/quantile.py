@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from clustergate.metrics.kind import Metric, Pooled, registered
-from clustergate.metrics.reduced import OPPOSITE, CaseSet, Fill
+from clustergate.metrics.reduced import OPPOSITE, Calls, CaseSet, Fill
 from clustergate.model.samples import Floats, Sums, Values
 
 
@@ -15,9 +15,11 @@ class Quantile(Pooled):
     type = "quantile"
     title = "quantile"
     reads_calls = True
-    bounds_missing = True
 
     quantile: float = Field(gt=0, lt=1, description="0.95 for the 95th percentile.")
+
+    def can_bound_missing(self, metric: Metric) -> bool:
+        return True
 
     def sample(self, metric: Metric, cases: CaseSet, fill: Fill = None) -> Values:
         cases = cases.only(cases.eligible if fill else cases.observed)
@@ -42,7 +44,7 @@ class Quantile(Pooled):
             floor = 0.0
         return Values(
             values=own.scores,
-            baseline=other.scores if len(calls) > 1 else None,
+            baseline=other.scores * cases.design.baseline_factor if len(calls) > 1 else None,
             clusters=clusters,
             baseline_clusters=None
             if np.array_equal(own.counts, other.counts)
@@ -51,19 +53,42 @@ class Quantile(Pooled):
             by_cluster=cases.design.by_cluster,
             cases=lengths,
             largest_size=cases.design.max_group_size,
-            floor=floor,
+            floor=min(floor, floor * cases.design.baseline_factor),
         )
 
     def linearised(self, metric: Metric, cases: CaseSet) -> Sums:
         """A quantile varies as the share of calls above it does."""
         cases = cases.only(cases.observed)
-        own, *baseline = (self._share_above(*side.calls) for side in cases.sides)
+        own, *baseline = (
+            _share_above(side.calls, self._of(side.calls.scores)) for side in cases.sides
+        )
         totals, sizes = cases.by_cluster(own - sum(baseline)), cases.by_cluster(np.ones(len(own)))
         if cases.design.by_cluster:
             totals, sizes = totals / sizes, np.ones(len(sizes))
         return Sums(totals=totals, sizes=sizes, clustered=True, value_range=(-1.0, 1.0))
 
-    def _share_above(self, scores: Floats, counts: np.ndarray) -> Floats:
-        above = scores > np.quantile(scores, self.quantile, method="inverted_cdf")
-        shares: Floats = np.bincount(np.repeat(np.arange(len(counts)), counts), above) / counts
-        return shares
+    def contributions(self, metric: Metric, cases: CaseSet) -> Floats:
+        """Each case's share of calls above the quantile of all runs together."""
+        pooled = _pooled(cases)
+        line = self._of(pooled)
+        # Where scores tie, a move onto the line or off it is half a move across.
+        ties = 1.0 if math.isinf(line) else 0.5 * (np.count_nonzero(pooled == line) > 1)
+        return np.stack([_share_above(side.calls, line, ties) for side in cases.sides])
+
+    def change_from(self, cases: CaseSet, shift: float) -> float:
+        pooled = _pooled(cases)
+        pooled = pooled.clip(max=pooled[np.isfinite(pooled)].max(initial=0.0))
+        return self._of(pooled, shift) - self._of(pooled)
+
+    def _of(self, scores: Floats, shift: float = 0.0) -> float:
+        return float(
+            np.quantile(scores, np.clip(self.quantile + shift, 0, 1), method="inverted_cdf")
+        )
+
+
+def _pooled(cases: CaseSet) -> Floats:
+    return np.concatenate([side.calls.scores for side in cases.sides])
+
+
+def _share_above(calls: Calls, line: float, ties: float = 0.0) -> Floats:
+    return calls.means((calls.scores > line) + ties * (calls.scores == line))

@@ -18,11 +18,21 @@ OPPOSITE: Mapping[Fill, Fill] = {"low": "high", "high": "low", None: None}
 
 
 class Design(NamedTuple):
-    """How the suite is clustered, and how the policy weighs its clusters."""
+    """How the suite is clustered, and how the policy weighs its clusters and runs."""
 
     clustered: bool = False
     by_cluster: bool = False
     max_group_size: float | None = None
+    # A relative margin tests the candidate minus this multiple of the baseline.
+    baseline_factor: float = 1.0
+
+    def range_of(
+        self, ends: tuple[float, float] | None, paired: bool
+    ) -> tuple[float, float] | None:
+        """The range of a metric with these ends or, when paired, of its change."""
+        if ends is None or not paired:
+            return ends
+        return ends[0] - self.baseline_factor * ends[1], ends[1] - self.baseline_factor * ends[0]
 
     @property
     def has_lengths(self) -> bool:
@@ -39,11 +49,18 @@ class ClusterSums:
     cases: Floats
     # A run's total, or the candidate's minus the baseline's.
     totals: Floats
-    # Open metrics: the baseline's own total, and how many cases have a score below zero.
     baseline_totals: Floats | None = None
+    # For a kind that gives each row a size of its own.
+    sizes: Floats | None = None
+    baseline_sizes: Floats | None = None
+    # Open metrics: how many cases have a score below zero.
     negatives: Floats | None = None
     # Open metrics under a fill: +1 or −1 where a missing score takes the total to infinity.
     pushed: Floats | None = None
+
+    @property
+    def signed(self) -> bool:
+        return self.negatives is not None and bool(self.negatives.any())
 
     def take(self, clusters: Integers | Flags) -> Self:
         arrays = {k: v[clusters] for k, v in vars(self).items() if isinstance(v, np.ndarray)}
@@ -60,6 +77,13 @@ class Calls(NamedTuple):
         counts = self.counts[cases]
         shifts = np.cumsum(self.counts)[cases] - np.cumsum(counts)
         return type(self)(self.scores[np.arange(counts.sum()) + np.repeat(shifts, counts)], counts)
+
+    def means(self, values: Floats) -> Floats:
+        """Each case's mean of a value that every call has. NaN for a case without a call."""
+        owners = np.repeat(np.arange(len(self.counts)), self.counts)
+        totals = np.bincount(owners, values, len(self.counts))
+        means: Floats = totals / np.where(self.counts, self.counts, np.nan)
+        return means
 
     def filled(self, planned: Integers, score: float) -> Self:
         """With `score` for each call that a case lacks."""
@@ -106,6 +130,15 @@ class CaseScores:
             several_calls=self.several_calls and self.several_calls.take(cases),
         )
 
+    def filled(self, fill: Fill) -> Floats:
+        """Each case's mean score, with its lost replicates at that end of the range."""
+        if fill is None:
+            return self.values
+        end = self.ends[fill == "high"]
+        return np.where(
+            self.observed, self.values + (end - self.values) * self.lost / self.planned, end
+        )
+
     def without(self, cases: Flags) -> Self:
         """The same, with these cases missing."""
         calls = self.several_calls
@@ -130,6 +163,8 @@ class CaseSet:
     # Each case's position in the suite, and its cluster.
     positions: Integers
     clusters: Integers | None
+    # Each case's number in the kind's `category` column, and a negative one where it has none.
+    categories: Integers | None = None
 
     @cached_property
     def observed(self) -> Flags:
@@ -153,6 +188,7 @@ class CaseSet:
             sides=tuple(side.take(cases) for side in self.sides),
             positions=self.positions[cases],
             clusters=None if self.clusters is None else self.clusters[cases],
+            categories=None if self.categories is None else self.categories[cases],
         )
 
     def only(self, kept: Flags) -> Self:

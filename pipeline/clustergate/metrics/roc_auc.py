@@ -1,15 +1,24 @@
 """ROC-AUC as a weighted mean over cases (Obuchowski 1997), so that it reduces like any mean."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 from pydantic import Field
 
-from clustergate.metrics.kind import UNIT_RANGE, Metric, Pooled, registered
-from clustergate.metrics.reduced import CaseSet, Design, Fill
-from clustergate.model.declarations import Name
+from clustergate.metrics.kind import (
+    UNIT_RANGE,
+    Column,
+    Fault,
+    Metric,
+    Pooled,
+    Range,
+    not_pass_fail,
+    registered,
+)
+from clustergate.metrics.reduced import Calls, CaseSet, Design, Fill
+from clustergate.model.declarations import MetricSpec, Name
 from clustergate.model.errors import InputError, quoted
 from clustergate.model.samples import Floats, Sums
 
@@ -21,14 +30,25 @@ class RocAuc(Pooled):
     unit = "index"
     fixed_range = UNIT_RANGE
     reads_scores = False
+    reads_predictions = True
+    # The mean of several tries' scores would rank better than any one try does.
+    reads_calls = True
+    direction = "min"
     no_interval = ("The cases are all of one class.", "Add cases of the other class.")
 
     label: Name = Field(description="The column with the true class.")
 
-    def flags(self) -> dict[str, str]:
-        return {"label": self.label}
+    def columns(self, spec: MetricSpec, is_baseline: bool = False) -> tuple[str, ...]:
+        return spec.columns[is_baseline], self.label
 
-    def addends(self, score: pl.Expr, column: Callable[[str], pl.Expr]) -> dict[str, pl.Expr]:
+    def faults(self, score: pl.Expr, column: Column, ends: Range | None) -> Iterator[Fault]:
+        why = "the label of a roc_auc takes only true/false, pass/fail, yes/no or 1/0"
+        yield self.label, not_pass_fail(column(self.label)), why
+
+    def can_bound_missing(self, metric: Metric) -> bool:
+        return False
+
+    def addends(self, score: pl.Expr, column: Column) -> dict[str, pl.Expr]:
         return {"total": score, "label": column(self.label)}
 
     def row_scores(self, addends: pl.DataFrame) -> pl.Series:
@@ -44,8 +64,16 @@ class RocAuc(Pooled):
     def sample(self, metric: Metric, cases: CaseSet, fill: Fill = None) -> Sums:
         """Empty unless both classes are observed."""
         cases = cases.only(cases.observed)
-        runs = [side.values for side in cases.sides]
-        return placement_sums(runs, self._labels(cases), cases.by_cluster, cases.design)
+        labels = self._labels(cases)
+        runs = [_placed([side.calls], [labels])[0] for side in cases.sides]
+        return placement_sums(runs, labels, cases.by_cluster, cases.design)
+
+    def contributions(self, metric: Metric, cases: CaseSet) -> Floats:
+        """Placements among the scores of all runs together, with each class weighing alike."""
+        labels = np.stack([side.addends["label"] for side in cases.sides])
+        placed, positive = _placed([side.calls for side in cases.sides], list(labels)), np.nanmean(labels)
+        contributions: Floats = np.stack(placed) / np.where(labels == 1, positive, 1 - positive)
+        return contributions
 
     def _labels(self, cases: CaseSet) -> Floats:
         labels, *others = (side.addends["label"] for side in cases.sides)
@@ -60,7 +88,7 @@ class RocAuc(Pooled):
 def placement_sums(
     runs: Sequence[Floats], labels: Floats, by_cluster: Callable[[Floats], Floats], design: Design
 ) -> Sums:
-    """`runs` holds the candidate's scores, then any baseline's. Each class weighs 1 in all."""
+    """`runs` holds the candidate's placements, then any baseline's. Each class weighs 1 in all."""
     positives = float(labels.sum())
     negatives = len(labels) - positives
     sample = Sums(
@@ -68,22 +96,34 @@ def placement_sums(
         sizes=np.empty(0),
         clustered=design.clustered,
         paired=len(runs) > 1,
-        value_range=(-1.0 if len(runs) > 1 else 0.0, 1.0),
+        value_range=design.range_of(UNIT_RANGE, len(runs) > 1),
         statistic=RocAuc.type,
     )
     if not (positives and negatives):
         return sample
-    own, *baseline = (placements(scores, labels) for scores in runs)
+    own, *baseline = runs
     ones, zeros = by_cluster(labels), by_cluster(1 - labels)
     return replace(
         sample,
-        totals=by_cluster((own - sum(baseline)) * np.where(labels, 1 / positives, 1 / negatives)),
+        totals=by_cluster(
+            (own - design.baseline_factor * sum(baseline))
+            * np.where(labels, 1 / positives, 1 / negatives)
+        ),
         sizes=ones / positives + zeros / negatives,
         cases=ones + zeros if design.has_lengths else None,
         largest_size=design.max_group_size,
         # A cluster weighs most when it is all of the rarer class.
         case_size=1 / min(positives, negatives),
     )
+
+
+def _placed(runs: Sequence[Calls], labels: Sequence[Floats]) -> list[Floats]:
+    """For each run, its cases' mean placements among the calls of all these runs."""
+    classes = np.concatenate([np.repeat(each, run.counts) for each, run in zip(labels, runs, strict=True)])
+    scores = np.concatenate([run.scores for run in runs])
+    placed = placements(scores, classes) if 0 < classes.sum() < len(classes) else 0 * scores
+    parts = np.split(placed, np.cumsum([len(run.scores) for run in runs]))
+    return [run.means(part) for run, part in zip(runs, parts, strict=False)]
 
 
 def placements(scores: Floats, labels: Floats) -> Floats:

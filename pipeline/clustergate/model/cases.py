@@ -38,6 +38,10 @@ PLANNED = "@replicates"
 SEVERAL_GROUPS = "@several_groups"
 PAYLOADS = ("input", "expected", "output")
 NEVER_RAN = "never ran"
+# Finds the errors that say a call was too slow, in our words or in a client's.
+TIME_OUT = r"(?i)time[ds]?[ _-]?out|deadline[ _-]?exceeded"
+# The metric that every run has: the share of cases with an error or no row.
+ERRORED = "errored"
 
 # Given ids (None for all): `id`, `replicate` if the run has it, and those of `PAYLOADS` that it
 # has, as JSON text. A function, so that a decision never loads them.

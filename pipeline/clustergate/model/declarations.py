@@ -12,12 +12,15 @@ from clustergate.model.names import fold
 
 
 def _one_or_many(value: object) -> object:
-    return [value] if isinstance(value, str) else value
+    return [value] if isinstance(value, str | int | float) else value
 
 
 # As in the rules: `min` suits a metric where higher is better, and `max` one where lower is.
 Direction = Literal["min", "max"]
+PerCluster = Literal["all", "any", "sum", "mean"]
 Name = Annotated[str, Field(min_length=1)]
+# A value in the data, as text. From Python it may be given as a boolean or a number.
+Label = Annotated[str, BeforeValidator(lambda v: str(v).lower() if isinstance(v, bool) else v)]
 OneOrMany = BeforeValidator(_one_or_many)
 
 
@@ -68,6 +71,15 @@ class MetricSpec(Document):
     direction: Direction | None = Field(
         default=None, description="`min` when higher is better, and `max` when lower is."
     )
+    equals: Annotated[tuple[Label, ...], OneOrMany] = Field(
+        default=(), description="The metric is the share of cases whose source is one of these."
+    )
+    values: dict[Label, float | None] = Field(
+        default_factory=dict, description="The score of each label or code. Null is missing."
+    )
+    per_cluster: PerCluster | None = Field(
+        default=None, description="Combines each cluster's scores into one value."
+    )
     # Set by a reader whose tool means something else by this name than we would compute. It says
     # how the two differ and what to declare, and rules on the name are refused until a policy does.
     mismatch: SkipJsonSchema[str | None] = Field(default=None, exclude_if=lambda text: not text)
@@ -82,6 +94,12 @@ class MetricSpec(Document):
         return self.column, self.baseline_source or self.column
 
     @property
+    def is_definition(self) -> bool:
+        """Whether it says how to compute the metric, and not only how to judge it."""
+        keys = (self.type, self.source, self.baseline_source, self.per_cluster)
+        return any((*keys, self.equals, self.values, self.model_extra))
+
+    @property
     def may_read(self) -> set[str]:
         """Every name that could be a column of this metric, whatever its kind."""
         return {
@@ -94,6 +112,8 @@ class MetricSpec(Document):
         """The kinds stand above this layer, so whoever reads a file hands in their check."""
         if self.range and self.range[0] >= self.range[1]:
             raise ValueError("range must be [low, high] with low below high")
+        if self.equals and self.values:
+            raise ValueError("give either `equals` or `values`")
         return self.model_copy(update=info.context["kind_keys"](self)) if info.context else self
 
 

@@ -17,6 +17,11 @@ def format_value(value: float | None, unit: str, difference: bool = False) -> st
     return f"{text} points" if difference and unit == "share" else text
 
 
+def format_amount(value: float, unit: str) -> str:
+    """The size of a change, without its sign: `4.2 points` or `85.30`."""
+    return format_value(abs(value), unit, difference=True).removeprefix("+")
+
+
 def format_threshold(value: float, unit: str, difference: bool = False) -> str:
     """Like `format_value`, but with every digit that the policy gave and no plus sign."""
     if unit != "share":

@@ -3,13 +3,15 @@
 import re
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
-_DURATION = re.compile(r"latenc(y|ies)|durations?|elapsed|(run)?time|sec(ond)?s?|ms|millis|ttft")
+_DURATION = re.compile(r"latenc(y|ies)|durations?|elapsed|(run)?time|secs?|seconds|ms|millis|ttft")
 _HARM = re.compile(
     r"costs?|price|tokens|loss|perplexity|wer|cer|mae|r?mse|err(or)?(s|ed)?|fail(s|ed|ures?)?"
     r"|timeouts?|pii|unsafe|bias(ed)?|incorrect|wrong|invalid"
     r"|(toxic|leak|hallucinat|harm(?!less|on)|refus|violat|jailbr|crash)[a-z]*"
 )
 _NEGATION = re.compile(r"no|not|non|without|free")
+_QUANTITY = re.compile(r"costs?|price|usd|tokens|latency|duration|count")
+_CODE = re.compile(r"id|idx|index|code|status|seed|turn|version|year|date|timestamp|tstamp|ts|at")
 _IDENTIFIER = re.compile(
     r"id|idx|index|key|no|conv|convo|doc|document|passage|question|task|item|example|user"
 )
@@ -41,3 +43,14 @@ def suggests_lower_is_better(name: str) -> bool:
 
 def suggests_identifier(name: str) -> bool:
     return bool(_IDENTIFIER.fullmatch("".join(_words(name)[-1:])))
+
+
+def suggests_quantity(name: str) -> bool:
+    """`cost` and `latency_ms` are amounts, even where every one is zero. `latency_ok` is not."""
+    last = "".join(_words(name)[-1:])
+    return bool(per_second(name) or _QUANTITY.fullmatch(last))
+
+
+def suggests_code(name: str) -> bool:
+    """`created_at`, `status_code` and `user_id` hold numbers that are no scores."""
+    return bool(_CODE.fullmatch("".join(_words(name)[-1:])))

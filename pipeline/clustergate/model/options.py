@@ -4,7 +4,7 @@ import math
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal, Self, TypedDict, Unpack
+from typing import Any, Literal, Self, TypedDict, Unpack
 
 from clustergate.model.declarations import Columns
 from clustergate.model.errors import InputError, quoted, suggestion
@@ -33,6 +33,11 @@ class Keywords(TypedDict, total=False):
     relevance_level: int
     failures: bool
     skip_comparisons: bool
+    allow_new_cases: bool
+    # These stand in for a policy's keys, or outrank them. A metric is a declaration or a name.
+    metrics: str | Sequence[str | Mapping[str, Any]] | None
+    confidence: float | None
+    weighting: Literal["case", "cluster"] | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,6 +56,9 @@ class Options:
     relevance_level: int = 1
     failures: bool = False
     skip_comparisons: bool = False
+    allow_new_cases: bool = False
+    # The metrics that were asked for by name or declaration. Without any, all are shown.
+    metrics: tuple[str, ...] = ()
 
     @classmethod
     def parse(cls, **given: Unpack[Keywords]) -> Self:
@@ -70,6 +78,7 @@ class Options:
             relevance_level=given.get("relevance_level", 1),
             failures=given.get("failures", False),
             skip_comparisons=given.get("skip_comparisons", False),
+            allow_new_cases=given.get("allow_new_cases", False),
         )
 
     def for_candidate(self) -> Self:

@@ -18,12 +18,15 @@ from clustergate.model.intervals import DEFAULT_CONFIDENCE
 from clustergate.model.scopes import GLOBAL, Scope
 from clustergate.model.states import State
 
-Comparison = Literal["superiority", "non_inferiority", "equivalence"]
+Comparison = Literal["superiority", "non_inferiority", "equivalence", "no_regression"]
 RuleKind = Literal["min", "max", "max_failures", "review"] | Comparison
 Weighting = Literal["case", "cluster"]
 _Unpassed = Annotated[
     tuple[Literal["FAIL", "INSUFFICIENT_EVIDENCE", "MANUAL_REVIEW"], ...], OneOrMany
 ]
+
+
+_LIMITS = ("margin", "max_loss", "tolerance")
 
 
 class Rule(Document):
@@ -42,6 +45,15 @@ class Rule(Document):
     margin: float | None = Field(
         default=None, ge=0, description="In the metric's units: 0.05 is 5 points."
     )
+    max_loss: float | None = Field(
+        default=None, ge=0, description="no_regression: a larger loss blocks, even within noise."
+    )
+    tolerance: float | None = Field(
+        default=None, ge=0, description="no_regression: a smaller loss passes, even beyond noise."
+    )
+    relative: bool = Field(
+        default=False, description="Makes margin, tolerance and max_loss fractions of the baseline."
+    )
     direction: Direction | None = Field(
         default=None, description="`min` when higher is better, and `max` when lower is."
     )
@@ -53,6 +65,20 @@ class Rule(Document):
     )
     min_support: int | None = Field(default=None, ge=1)
     requires_manual_review: bool = False
+
+    _stated: "Rule | None" = PrivateAttr(None)
+
+    @property
+    def stated(self) -> "Rule":
+        """As the policy gives it, with any relative limits still as fractions."""
+        return self._stated or self
+
+    def in_units(self, baseline: float) -> Self:
+        """A relative rule, with its limits in the metric's units."""
+        limits = {key: getattr(self, key) for key in _LIMITS}
+        scaled = self.model_copy(update={k: v * baseline for k, v in limits.items() if v})
+        scaled._stated = self
+        return scaled
 
     @property
     def test(self) -> RuleKind:
@@ -66,8 +92,8 @@ class Rule(Document):
 
     @property
     def threshold(self) -> float | None:
-        """The rule's one number: its minimum, maximum, failure count or margin."""
-        numbers = (self.min, self.max, self.max_failures, self.margin)
+        """The rule's one number: its minimum, maximum, failure count, margin or largest loss."""
+        numbers = (self.min, self.max, self.max_failures, self.margin, self.max_loss)
         return next((number for number in numbers if number is not None), None)
 
     @property
@@ -102,8 +128,33 @@ class Rule(Document):
             raise ValueError("`margin` belongs to kind non_inferiority or equivalence")
         if self.max_group_change is not None and not self.kind:
             raise ValueError("`max_group_change` belongs to a comparison: a rule with a `kind`")
+        if self.relative and (self.margin is None and self.max_loss is None):
+            raise ValueError("`relative` belongs to a rule with a `margin` or a `max_loss`")
+        if self.relative and self.max_group_change is not None:
+            raise ValueError(
+                "`max_group_change` is in the metric's units, so it cannot be `relative`"
+            )
         if self.min is not None and self.direction == "max":
             raise ValueError("`direction: max` says that lower is better, so use `max`, not `min`")
+        return self
+
+    @model_validator(mode="after")
+    def _check_regression_keys(self) -> Self:
+        if self.kind != "no_regression":
+            if self.max_loss is not None or self.tolerance is not None:
+                raise ValueError("`max_loss` and `tolerance` belong to kind no_regression")
+        elif self.max_loss is None:
+            raise ValueError(
+                "kind no_regression needs a `max_loss`: the loss that must block even where "
+                "noise could explain it, such as 0.1 for 10 points"
+            )
+        elif (self.tolerance or 0) > self.max_loss:
+            raise ValueError("`tolerance` cannot exceed `max_loss`")
+        elif self.missing or self.max_group_change:
+            raise ValueError(
+                "kind no_regression has no interval, so `missing` and `max_group_change` do not "
+                "apply. To accept missing cases, give a `max_missing_fraction`."
+            )
         return self
 
 
@@ -131,6 +182,9 @@ class Policy(Declarations):
     )
     max_group_size: int | None = Field(
         default=None, ge=1, description="The largest possible cluster."
+    )
+    max_missing_fraction: float | None = Field(
+        default=None, ge=0, le=1, description="The default for every rule."
     )
     require_groups: bool = Field(default=False, description="Refuse a run with any ungrouped case.")
     block_on: _Unpassed | None = Field(

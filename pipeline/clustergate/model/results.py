@@ -89,8 +89,10 @@ class Decision:
     metric_kind: str
     unit: Unit = "number"
     direction: Literal["min", "max"]
-    # The minimum, maximum, failure count or margin, as the policy gives it.
+    # The minimum, maximum, failure count, margin or largest loss, as the policy gives it.
     threshold: float | None
+    # Whether the threshold is a fraction of the baseline.
+    relative: bool = False
     # The values that pass, on the scale of `lower` and `upper`. A null end is open.
     passing_range: tuple[float | None, float | None]
     # A difference stays candidate minus baseline under `direction: max`. For `max_failures`,
@@ -101,6 +103,16 @@ class Decision:
     confidence_level: float
     method: str | None
     resamples: int
+    # The longest cluster that the interval speaks for, and the longest under which a PASS on
+    # uneven clusters would stand.
+    covered_size: int | None = None
+    holds_up_to_size: int | None = None
+    # `no_regression` has no interval. Its p-value is before the correction for several rules.
+    # The noise is the loss that reruns seldom exceed. It and the tolerance are in the metric's
+    # units.
+    p_value: float | None = None
+    noise: float | None = None
+    tolerance: float | None = None
     # Plain sentences: what the rule asks, why it has this state, and what to do (empty on PASS).
     requirement: str
     explanation: str
@@ -117,6 +129,8 @@ class Pairing:
     baseline_only: int
     candidate_only_ids: tuple[str, ...]
     baseline_only_ids: tuple[str, ...]
+    # Those of the candidate's own that `--allow-new-cases` excluded.
+    new_cases: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -149,20 +163,26 @@ class Evaluation:
 
 @dataclass(frozen=True, kw_only=True)
 class Advice:
-    """What would settle one open rule, if new clusters resemble those seen."""
+    """What would settle an open rule, or what a regression test can see, if clusters stay alike."""
 
     rule_id: str
     metric: str
     scope: str
     clusters: int
     # Null where no number would settle it. Cases count as clusters in an independent suite.
-    more_clusters: int | None
-    total_clusters: int | None
-    settles_as: State | None
+    more_clusters: int | None = None
+    total_clusters: int | None = None
+    settles_as: State | None = None
     # Null for an independent suite, or where it cannot be told.
-    more_turns_help: bool | None
-    design_effect: float | None
-    effective_sample_size: float | None
+    more_turns_help: bool | None = None
+    design_effect: float | None = None
+    effective_sample_size: float | None = None
+    # Where uneven sizes leave the rule open: the total under `weighting: cluster`.
+    total_clusters_weighted_alike: int | None = None
+    # `no_regression`: the least loss that would usually be caught, and a `max_loss` that an
+    # unchanged system would keep within. Both are in the metric's units.
+    detectable_loss: float | None = None
+    safe_max_loss: float | None = None
     advice: str
 
 

@@ -137,7 +137,7 @@ def _explain(fault: Mapping[str, Any]) -> str:
         return "cannot be null. Give it a value, or delete it."
     if kind in ("float_parsing", "int_parsing"):
         number = "whole number" if kind == "int_parsing" else "number"
-        return f"{quoted(given)} is not a {number}. {_respell(str(given))}"
+        return f"{quoted(given)} is not a {number}. {_respell(str(given), fault['loc'][-1])}"
     if kind == "bool_parsing":
         return f"{quoted(given)} is neither true nor false. Write one of those."
     if kind == "literal_error":
@@ -145,11 +145,17 @@ def _explain(fault: Mapping[str, Any]) -> str:
     return _PLAINER.get(kind) or str(fault["msg"]).removeprefix("Value error, ")
 
 
-def _respell(text: str) -> str:
+def _respell(text: str, key: object) -> str:
     """70% is not read as 0.7, since on a scale of 0 to 100 nearly anything would then pass."""
     match = re.fullmatch(r"(-?\d+(?:[.,]\d+)?)\s*(%?)", text)
     if match and match[2]:
-        return f"For a rate, write {float(match[1].replace(',', '.')) / 100:g}."
+        percent = float(match[1].replace(",", "."))
+        if key in ("margin", "tolerance", "max_loss"):
+            return (
+                f"For {percent:g} points of a rate, write `{key}: {percent / 100:g}`. For "
+                f"{percent:g}% of the baseline, add `relative: true` to that."
+            )
+        return f"For a rate, write {percent / 100:g}."
     if match and "," in text:
         return "Write it with a decimal point and no thousands separator."
     return "Write digits only, such as 20 or 0.7."

@@ -1,16 +1,23 @@
 """Which metrics the runs have, and each one's kind and range."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from itertools import product
+
+import polars as pl
 
 from clustergate.metrics import Metric, kind_of
 from clustergate.metrics.kind import UNIT_RANGE, Range
 from clustergate.metrics.mean import Mean, Rate
-from clustergate.model.cases import ERROR, is_structural, visible_columns
-from clustergate.model.declarations import Direction, MetricSpec
-from clustergate.model.errors import InputError, listed, quoted, suggestion
+from clustergate.metrics.recoding import Recoding
+from clustergate.model.cases import ERRORED, is_structural
+from clustergate.model.declarations import Direction, MetricSpec, PerCluster
+from clustergate.model.errors import InputError, quoted, suggestion
+from clustergate.model.name_hints import suggests_quantity
 from clustergate.model.names import fold
 from clustergate.reduce.columns import ScoreColumns
+from clustergate.reduce.per_cluster import collapsed_run
+from clustergate.reduce.suite import Suite
 
 
 class MetricCatalog:
@@ -21,11 +28,14 @@ class MetricCatalog:
 
     def __init__(
         self,
-        columns: Sequence[ScoreColumns],
-        declared: Sequence[MetricSpec],
-        ranges: Sequence[tuple[str, Range]],
+        suite: Suite,
+        declared: Sequence[MetricSpec] = (),
+        ranges: Sequence[tuple[str, Range]] = (),
+        slice_columns: Collection[str] = (),
     ) -> None:
-        self.columns = columns
+        self.suite, self._slice_columns = suite, set(slice_columns)
+        self.columns = columns = [side.columns for side in suite.sides]
+        self._per_cluster: dict[str, MetricCatalog] = {}
         self._policy = {fold(spec.id): spec for spec in declared}
         self._own = [{fold(spec.id): spec for spec in each.run.metrics} for each in columns]
         self._ranges = {fold(name): ends for name, ends in ranges}
@@ -44,33 +54,42 @@ class MetricCatalog:
 
     def stated_direction(self, name: str) -> Direction | None:
         """As the policy or a run declares it, for the metric or else for its column."""
-        keys = (fold(name), fold(self._spec(name).column))
-        specs = (tier.get(key) for key in keys for tier in (self._policy, *self._own))
-        return next((spec.direction for spec in specs if spec and spec.direction), None)
+        specs = (tier.get(key) for key in self._keys(name) for tier in (self._policy, *self._own))
+        stated = next((spec.direction for spec in specs if spec and spec.direction), None)
+        return stated or kind_of(self._spec(name)).direction
+
+    def _keys(self, name: str, spec: MetricSpec | None = None) -> tuple[str, ...]:
+        """A metric shares what is declared of its column, unless it recodes or combines it."""
+        spec = spec or self._spec(name)
+        kind = kind_of(spec)
+        is_plain = kind.reads_scores and not (kind.recodings(spec, False) or spec.per_cluster)
+        return (fold(name), fold(spec.column)) if is_plain else (fold(name),)
 
     def mismatch(self, name: str) -> str | None:
         """How a run's own tool defines this name otherwise, unless the policy defines it."""
-        if (spec := self._policy.get(fold(name))) and (spec.type or spec.source):
+        if (spec := self._policy.get(fold(name))) and spec.is_definition:
             return None
         own = (specs.get(fold(name)) for specs in self._own)
         return next((spec.mismatch for spec in own if spec and spec.mismatch), None)
 
-    def discover(self, slices: Sequence[str]) -> tuple[list[str], list[str]]:
-        """The first run's columns that are metrics, and those that are only partly numeric."""
-        columns = self.columns[0]
-        specs = (self._own[0] | self._policy).values()
-        labels = [column for spec in specs for column in kind_of(spec).columns(spec)[1:]]
-        passed_over = {fold(name) for name in (*columns.run.labels, *slices, *labels)}
-        numeric: list[str] = []
-        spoiled: list[str] = []
-        for column in columns.run.cases.columns:
-            name = fold(column)
-            if is_structural(name) or name in passed_over or name.startswith("metadata."):
-                continue
-            if not columns.is_text(column):
-                readable = columns.scores(column).first_bad_row is None
-                (numeric if readable else spoiled).append(column)
-        return numeric, spoiled
+    def inputs(self) -> set[str]:
+        """The columns that declared metrics read as something other than scores."""
+        names = set()
+        for spec in (self._own[0] | self._policy).values():
+            kind = kind_of(spec)
+            is_score = kind.reads_scores and not kind.recodings(spec, False)
+            names |= {kind.category, *kind.columns(spec)[is_score:]}
+        return names
+
+    def holding(self, name: str) -> "MetricCatalog":
+        """This one or, for a `per_cluster` metric, that of a suite whose cases are the clusters."""
+        spec = self._spec(name)
+        if spec.per_cluster and fold(name) not in self._per_cluster:
+            self._per_cluster[fold(name)] = self._collapse(spec, spec.per_cluster)
+        return self._per_cluster.get(fold(name), self)
+
+    def read(self, spec: MetricSpec, side: int) -> ScoreColumns:
+        return self.columns[side].recoded(kind_of(spec).recodings(spec, side > 0))
 
     def has(self, name: str, side: int = 0) -> bool:
         return self._lacking(name, side) is None
@@ -91,6 +110,8 @@ class MetricCatalog:
     def metric(self, name: str) -> Metric:
         if not self.has(name):
             raise InputError(self.absence(name))
+        if (holder := self.holding(name)) is not self:
+            return holder.metric(name)
         if fold(name) not in self._settled:
             self._settled[fold(name)] = self._settle(self._spec(name))
         return self._settled[fold(name)]
@@ -98,19 +119,26 @@ class MetricCatalog:
     def _spec(self, name: str) -> MetricSpec:
         own = [specs[fold(name)] for specs in self._own if fold(name) in specs]
         own = [spec for spec in own if _defines(spec)]
-        if spec := self._policy.get(fold(name)):
-            # A policy that gives only a range keeps the run's own definition.
-            redefines = spec.type or spec.source or spec.baseline_source
-            return own[0] if own and not redefines else spec
-        if len({(fold(spec.column), repr(spec.model_extra)) for spec in own}) > 1:
+        # A policy that gives only a range keeps the run's own definition.
+        if (spec := self._policy.get(fold(name))) and spec.is_definition:
+            return spec
+        definitions = {
+            (fold(s.column), repr((s.model_extra, s.equals, s.values, s.per_cluster))) for s in own
+        }
+        if len(definitions) > 1:
             raise InputError(
                 f"The two runs define the metric {quoted(name)} differently. "
                 "Declare it under `metrics` in the policy."
             )
-        return own[0] if own else MetricSpec(id=name)
+        is_built_in = fold(name) == ERRORED and not self.columns[0].has_own(name)
+        return (
+            own[0]
+            if own
+            else MetricSpec(id=spec.id if spec else name, type=ERRORED if is_built_in else None)
+        )
 
     def _declared_range(self, spec: MetricSpec) -> Range | None:
-        keys = (fold(spec.id), fold(spec.column))
+        keys = self._keys(spec.id, spec)
         for key in keys:
             if key in self._ranges:
                 return self._ranges[key]
@@ -124,43 +152,88 @@ class MetricCatalog:
 
     def _settle(self, spec: MetricSpec) -> Metric:
         kind, value_range = kind_of(spec), self._declared_range(spec)
-        seen, pass_fail = False, isinstance(kind, Mean) and value_range in (None, UNIT_RANGE)
-        for side, columns in enumerate(self.columns):
-            if self.has(spec.id, side):
-                source = kind.columns(spec, side > 0)[0]
-                seen |= columns.written(source).count() > 0
-                if kind.reads_pass_fail:
-                    columns.require_pass_fail(source, f"a metric of type {spec.type}")
-                for key, flag in kind.flags().items():
-                    columns.require_pass_fail(flag, f"the {key} of a {spec.type}")
-                if value_range:
-                    columns.require_within(source, *value_range)
-                pass_fail = pass_fail and columns.first_not_pass_fail(source) is None
-        if pass_fail and seen and not spec.type:
-            kind = Rate()
+        sides = [
+            (self.read(spec, side), kind.columns(spec, side > 0)[0])
+            for side in range(len(self.columns))
+            if self.has(spec.id, side)
+        ]
+        for columns, source in sides:
+
+            def column(name: str, columns: ScoreColumns = columns) -> pl.Expr:
+                return pl.lit(columns.sound(name))
+
+            columns.refuse(kind.faults(column(source), column, value_range), source)
+            if value_range and (kind.reads_scores or kind.reads_predictions):
+                columns.require_within(source, *value_range)
+        averages = isinstance(kind, Mean) or kind.implied_by is not None
+        pass_fail = averages and value_range in (None, UNIT_RANGE)
+        pass_fail = pass_fail and all(columns.is_pass_fail(source) for columns, source in sides)
+        if pass_fail and spec.type in (None, Rate.type) and _could_be_a_rate(spec, sides):
+            kind, value_range = Rate() if type(kind) is Mean else kind, UNIT_RANGE
+        elif not (kind.reads_pass_fail or spec.type == Mean.type):
+            pass_fail = False
+        if spec.values and kind.reads_scores and not value_range:
+            value_range = _range_of_values(spec, sides)
         return Metric(
-            spec=spec,
-            kind=kind,
-            value_range=kind.fixed_range or value_range,
-            pass_fail=pass_fail and kind.type in (Mean.type, Rate.type),
+            spec=spec, kind=kind, value_range=kind.fixed_range or value_range, pass_fail=pass_fail
         )
 
-    def refuse_without_metrics(self, spoiled: Sequence[str]) -> None:
-        columns = self.columns[0]
-        for column in spoiled:
-            columns.written(column)
-        if columns.all_errored:
+    def _collapse(self, spec: MetricSpec, how: PerCluster) -> "MetricCatalog":
+        if self.suite.groups is None:
             raise InputError(
-                f"{columns.describe(ERROR, 0)}. Every row has an error and none has a score, so "
-                "there is nothing to show. Run the cases again."
+                f"{self.columns[0].run.title} has no groups, so the metric {quoted(spec.id)} has "
+                "no clusters to combine. Name their column with --group."
             )
-        raise InputError(
-            f"{columns.run.title} has no column of scores. Its columns are "
-            f"{listed(visible_columns(columns.run.cases))}; "
-            "a metric holds numbers, true/false, pass/fail or yes/no."
+        # A range on a sum is that of the cluster, and not of each case.
+        own = MetricSpec.model_validate(
+            spec.model_dump(include={"source", "baseline_source", "equals", "values"})
+            | {"id": spec.column}
         )
+        own = own.model_copy(update={"type": Rate.type if how in ("all", "any") else None})
+        cases = self._settle(own)
+        ends = self._ranges.get(fold(spec.id), spec.range) or (
+            cases.value_range if how == "mean" else None
+        )
+        runs = [
+            collapsed_run(
+                self.suite, side, self.read(own, n), cases.source(n > 0), how, self._slice_columns
+            )
+            for n, side in enumerate(self.suite.sides)
+            if self.has(spec.id, n)
+        ]
+        suite = Suite(runs)
+        suite.obstacle = self.suite.obstacle
+        kind = spec.type or (Rate.type if how in ("all", "any") else Mean.type)
+        plain: dict[str, object] = {
+            "type": kind,
+            "range": ends,
+            "equals": (),
+            "values": {},
+            "per_cluster": None,
+        }
+        catalog = MetricCatalog(suite, [spec.model_copy(update=plain)])
+        metric = catalog.metric(spec.id)
+        catalog._settled[fold(spec.id)] = replace(
+            metric, spec=metric.spec.model_copy(update={"per_cluster": how})
+        )
+        return catalog
 
 
 def _defines(spec: MetricSpec) -> bool:
     """Whether it says more of a column than its direction."""
-    return bool(spec.type or spec.source or spec.range or not (spec.direction or spec.mismatch))
+    return bool(spec.is_definition or spec.range or not (spec.direction or spec.mismatch))
+
+
+def _could_be_a_rate(spec: MetricSpec, sides: list[tuple[ScoreColumns, str]]) -> bool:
+    """Not a column with no scores at all, nor a cost that happens to be zero throughout."""
+    scores = [columns.written(source) for columns, source in sides]
+    is_amount = suggests_quantity(spec.column) and not any(each.sum() for each in scores)
+    return bool(spec.type) or (any(each.count() for each in scores) and not is_amount)
+
+
+def _range_of_values(spec: MetricSpec, sides: list[tuple[ScoreColumns, str]]) -> Range | None:
+    scores = [score for score in spec.values.values() if score is not None]
+    covered = all(
+        Recoding.of(spec.values).covers(columns.cells(source)) for columns, source in sides
+    )
+    return (min(scores), max(scores)) if covered and len(set(scores)) > 1 else None

@@ -1,8 +1,13 @@
 """One run's columns as numbers, with the checks that a kind or a range asks of them."""
 
+from collections.abc import Iterable, Mapping
+from copy import copy
+
 import polars as pl
 
-from clustergate.model.cases import ERROR, Run, is_structural
+from clustergate.metrics.kind import Fault
+from clustergate.metrics.recoding import Recoding
+from clustergate.model.cases import ERROR, ERRORED, Run, is_structural
 from clustergate.model.errors import InputError, quoted
 from clustergate.model.names import fold
 from clustergate.model.values import Scores, to_scores
@@ -20,9 +25,35 @@ class ScoreColumns:
         self.run, self.errors = run, RowErrors(run)
         self._names = {fold(c): c for c in run.cases.columns if not is_structural(c)}
         self._read: dict[str, Scores] = {}
+        self._recoded: dict[tuple[str, Recoding], Scores] = {}
+
+    def recoded(self, recodings: Mapping[str, Recoding]) -> "ScoreColumns":
+        """The same run, with the labels of these columns turned into numbers."""
+        if not recodings:
+            return self
+        view = copy(self)
+        view._read = {}
+        for name, recoding in recodings.items():
+            if column := self._names.get(fold(name)):
+                if (column, recoding) not in self._recoded:
+                    self._recoded[column, recoding] = recoding.read(self.run.cases[column])
+                view._read[column] = self._recoded[column, recoding]
+        return view
+
+    def cells(self, name: str) -> pl.Series:
+        """The column as it was read. It is empty where every row errored without naming it."""
+        column = self._names.get(fold(name))
+        return (
+            self.run.cases[column]
+            if column
+            else pl.Series(dtype=pl.Float64).clear(self.run.cases.height)
+        )
+
+    def has_own(self, name: str) -> bool:
+        return fold(name) in self._names
 
     def find(self, name: str) -> str | None:
-        found = self._names.get(fold(name))
+        found = self._names.get(fold(name), ERRORED if fold(name) == ERRORED else None)
         # Where every row errored, none may have named the metric. It is missing, not misspelt.
         return found or (name if self.all_errored and not is_structural(name) else None)
 
@@ -32,11 +63,10 @@ class ScoreColumns:
 
     def scores(self, column: str) -> Scores:
         if column not in self._read:
-            cases = self.run.cases
-            if fold(column) in self._names:
-                self._read[column] = to_scores(cases[column])
-            else:
-                self._read[column] = Scores(pl.Series(dtype=pl.Float64).clear(cases.height), None)
+            cells = self.cells(column)
+            if column == ERRORED and not self.has_own(column):
+                cells = self.run.cases.get_column(ERROR, default=cells).is_not_null()
+            self._read[column] = to_scores(cells)
         return self._read[column]
 
     def sound(self, name: str) -> pl.Series:
@@ -51,7 +81,9 @@ class ScoreColumns:
         if bad_row is not None:
             raise InputError(
                 f"{self.describe(column, bad_row)}, which is not a score. Write a finite number, "
-                "true or false, or leave it empty if the score is missing."
+                "true or false, or leave it empty if the score is missing. To give such labels "
+                "scores, declare the metric with `values: "
+                f"{{{quoted(self.cells(column)[bad_row])}: null}}`, or a number in place of null."
             )
         return values
 
@@ -67,21 +99,19 @@ class ScoreColumns:
             return False
         glance = to_scores(values.drop_nulls().head(_GLANCE_ROWS))
         if glance.first_bad_row is None:
-            return not glance.values.count() and not self.scores(column).values.count()
+            return False
         mostly_words = 2 * glance.values.count() < len(glance.values)
         return mostly_words and not values.cast(pl.Float64, strict=False).is_finite().any()
 
-    def first_not_pass_fail(self, name: str) -> int | None:
+    def is_pass_fail(self, name: str) -> bool:
         """Where every row errored, only their own scores can show what the column holds."""
         scores = self.sound(name) if self.sound(name).count() else self.written(name)
-        return _first((scores != 0) & (scores != 1))
+        return not ((scores != 0) & (scores != 1)).any()
 
-    def require_pass_fail(self, name: str, purpose: str) -> None:
-        if (row := self.first_not_pass_fail(name)) is not None:
-            raise InputError(
-                f"{self.describe(name, row)}, but {purpose} takes only true/false, pass/fail, "
-                "yes/no or 1/0."
-            )
+    def refuse(self, faults: Iterable[Fault], source: str) -> None:
+        for name, marks, why in faults:
+            if (row := _first(pl.select(marks).to_series())) is not None:
+                raise InputError(f"{self.describe(name or source, row)}, but {why}.")
 
     def require_within(self, name: str, low: float, high: float) -> None:
         scores, slack = self.sound(name), _RANGE_SLACK * (high - low)

@@ -5,10 +5,9 @@ from functools import cached_property
 
 import polars as pl
 
-from clustergate.model.cases import ERROR, Run
+from clustergate.model.cases import ERROR, TIME_OUT, Run
 from clustergate.model.name_hints import per_second
 
-_TIMEOUT = r"(?i)time[ds]?[ _-]?out|deadline[ _-]?exceeded"
 _SECONDS_ALLOWED = r"timed out after (\d[\d.e+-]*) ?s"
 
 
@@ -33,7 +32,7 @@ class RowErrors:
     def timed_out(self) -> pl.Series | None:
         if self.errored is None:
             return None
-        return _if_any(self.errored & self._run.cases[ERROR].str.contains(_TIMEOUT))
+        return _if_any(self.errored & self._run.cases[ERROR].str.contains(TIME_OUT))
 
     def time_limit(self, durations: pl.Series, column: str) -> tuple[float, bool]:
         """The least that the limit can be, and whether the errors or their rows state it."""

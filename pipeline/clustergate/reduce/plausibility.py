@@ -1,15 +1,20 @@
 """Scores that are probably not on the scale that they seem to be on.
 
-Each function says what is in doubt, or gives None. Declaring a range settles all of them.
+Each function says what is in doubt, or gives None.
 """
+
+from collections.abc import Sequence
+from difflib import get_close_matches
 
 import polars as pl
 
+from clustergate.metrics.recoding import folded_labels
 from clustergate.model.errors import quoted
 from clustergate.reduce.columns import ScoreColumns
 
 # Further apart than a change to a system moves them, as milliseconds are from seconds.
 _OTHER_UNIT = 50
+_MOST_LABELS = 1_000
 _PERCENT_AGAINST_FRACTIONS = 5
 
 
@@ -25,7 +30,8 @@ def marker_among_scores(columns: ScoreColumns, column: str) -> str | None:
         return None
     return (
         f"{columns.describe(column, (scores == marker).arg_max() or 0)}, the only value below "
-        "zero, which may mark a case that could not be graded. If so, leave those cells empty."
+        "zero, which may mark a case that could not be graded. If so, declare the metric with "
+        f"`values: {{{marker:g}: null}}`."
     )
 
 
@@ -47,11 +53,27 @@ def unlike_scales(sides: list[tuple[ScoreColumns, str]]) -> str | None:
     )
 
 
+def misspelt_label(columns: ScoreColumns, column: str, labels: Sequence[str]) -> str | None:
+    """A label that never occurs makes a share of zero, which would pass any ceiling."""
+    seen = folded_labels(columns.cells(column).unique()).drop_nulls()
+    if len(seen) > _MOST_LABELS:
+        return None
+    for label in set(folded_labels(pl.Series(labels))) - set(seen):
+        # `safe` is no slip for `unsafe`.
+        others = [other for other in seen if not (other.endswith(label) or label.endswith(other))]
+        if near := get_close_matches(label, others, n=1, cutoff=0.8):
+            return (
+                f"no case has the label {quoted(label)} in {quoted(column)}, but some have "
+                f"{quoted(near[0])}. Correct it or, if both are labels, give each its score under "
+                "`values`."
+            )
+    return None
+
+
 def in_percent(columns: ScoreColumns, column: str) -> bool:
     """Whether some cell is written as `44%`, and so was read as 0.44."""
-    cells = columns.run.cases.get_column(columns.find(column) or column, default=None)
-    is_text = cells is not None and cells.dtype == pl.String
-    return cells is not None and is_text and bool(cells.str.contains("%", literal=True).any())
+    cells = columns.cells(column)
+    return cells.dtype == pl.String and bool(cells.str.contains("%", literal=True).any())
 
 
 def _positive(scores: pl.Series) -> pl.Series:

@@ -18,6 +18,10 @@ from clustergate.reduce.readings import Reading
 
 # One run's reading of a metric, or a candidate's and its baseline's.
 Readings = tuple[Reading, ...]
+# A sum's name and term, with a bound on the term where its sum has to be made exact.
+_Term = tuple[str, pl.Expr, float | None]
+# Up to this many cases, streaming costs more than it saves.
+_FEW_CASES = 100_000
 # Planning a query takes more than linear time in its width.
 _METRICS_AT_ONCE = 32
 
@@ -41,10 +45,10 @@ class SumsTable:
 class SumsQuery:
     """Takes requests until the first answer is needed, and then answers them together."""
 
-    def __init__(self, slices: Integers | None, clusters: Integers | None) -> None:
+    def __init__(self, cases: int, slices: Integers | None, clusters: Integers | None) -> None:
         keys = {"slice": slices, "cluster": clusters}
         self._keys = [group_key(name, key) for name, key in keys.items() if key is not None]
-        self._clustered = clusters is not None
+        self._cases, self._clustered = cases, clusters is not None
         self._pending: dict[Readings, None] = {}
         self._tables: dict[Readings, SumsTable] = {}
 
@@ -72,7 +76,9 @@ class SumsQuery:
                 names[index].append(name)
                 sums[f"{index}.{name}"] = self._sum(terms.cast(pl.Float64), largest)
         query = cases.group_by(keys).agg(**sums) if self._clustered else cases.select(*keys, **sums)
-        found = (query.sort(keys) if keys else query).collect()
+        found = (query.sort(keys) if keys else query).collect(
+            engine="in-memory" if self._cases <= _FEW_CASES else "streaming"
+        )
         slices, clusters = (
             found[k].to_numpy() if k in keys else None for k in ("slice", "cluster")
         )
@@ -87,8 +93,7 @@ class SumsQuery:
         return terms.sum() if largest is None else exact_sum(terms, largest)
 
 
-def _terms(readings: Readings, prefixes: list[str]) -> Iterator[tuple[str, pl.Expr, float | None]]:
-    """Each sum's name and term, with a bound on the term where its sum has to be made exact."""
+def _terms(readings: Readings, prefixes: list[str]) -> Iterator[_Term]:
     metric, paired = readings[0].metric, len(readings) > 1
 
     def each(name: str) -> list[pl.Expr]:
@@ -102,7 +107,12 @@ def _terms(readings: Readings, prefixes: list[str]) -> Iterator[tuple[str, pl.Ex
         excluded = each("excluded")
         # A pair is excluded only when a run says so and neither has a score for it.
         eligible = ~(excluded[0] | excluded[-1]) | present[0] | present[-1]
-        unseen = pl.max_horizontal(map(operator.truediv, each("lost"), each("planned")))
+        shares = list(map(operator.truediv, each("lost"), each("planned")))
+        if paired and readings[0].stance.as_rerun:
+            # One baseline's gap costs no comparison while another baseline has the case.
+            yield "baseline_unseen", shares[1] * eligible, 1.0
+            shares[1] = shares[1].floor()
+        unseen = pl.max_horizontal(shares)
         lost = [lost for lost, r in zip(each("lost"), readings, strict=True) if r.replicates > 1]
         yield "eligible", eligible, None
         yield "excluded", ~eligible, None
@@ -112,19 +122,26 @@ def _terms(readings: Readings, prefixes: list[str]) -> Iterator[tuple[str, pl.Ex
         yield "timeouts", pl.sum_horizontal(each("timeouts")), None
     if not isinstance(metric.kind, Summed):
         return
-    ends = [end for reading in readings for end in (*reading.extremes, *(metric.value_range or ()))]
-    are_counts = metric.pass_fail and all(reading.replicates == 1 for reading in readings)
+    is_sized = "size" in readings[0].addends
+    ends = [end for reading in readings for end in reading.extremes]
+    ends += [end * max(r.heaviest, 1) for r in readings for end in metric.value_range or ()]
+    are_counts = metric.pass_fail and not is_sized and all(r.replicates == 1 for r in readings)
     largest = None if are_counts else max(ends) - min(ends)
-    value = totals[0] - totals[1] if paired else totals[0]
-    yield "total", value, largest
-    # Taken about the middle of the scores, so that their spread survives rounding.
-    yield "squares", (value - (0 if paired else readings[0].centre)) ** 2, None
-    if not metric.value_range:
-        if paired:
-            yield "baseline", pl.when(observed).then(totals[1]), largest
-        if min(ends) < 0:
-            yield "negatives", observed & ((totals[0] < 0) | (totals[-1] < 0)), None
-    elif not is_whole:
-        lows, highs = each("low"), each("high")
-        for name, own, other in (("low", lows[0], highs[-1]), ("high", highs[0], lows[-1])):
-            yield name, pl.when(eligible).then(own - other if paired else own), largest
+
+    def sums(
+        prefix: str, kept: pl.Expr, own: pl.Expr, other: pl.Expr, size: str
+    ) -> Iterator[_Term]:
+        terms = {"total": own - other, "baseline": other} if paired else {"total": own}
+        if is_sized:
+            terms |= dict(zip(("size", "baseline_size"), each(size), strict=False))
+        return ((prefix + name, pl.when(kept).then(term), largest) for name, term in terms.items())
+
+    yield from sums("", observed, totals[0], totals[-1], "size")
+    if not is_sized:
+        # Taken about the middle of the scores, so that their spread survives rounding.
+        yield "squares", (totals[0] - (totals[1] if paired else readings[0].centre)) ** 2, None
+    if not metric.value_range and min(ends) < 0:
+        yield "negatives", observed & ((totals[0] < 0) | (totals[-1] < 0)), None
+    if metric.value_range and not is_whole:
+        yield from sums("low.", eligible, each("low")[0], each("high")[-1], "full_size")
+        yield from sums("high.", eligible, each("high")[0], each("low")[-1], "full_size")

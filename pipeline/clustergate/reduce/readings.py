@@ -8,11 +8,11 @@ import numpy as np
 import polars as pl
 
 from clustergate.metrics.exact_sums import exact_sum, group_key
-from clustergate.metrics.kind import Metric, Pooled
+from clustergate.metrics.kind import Metric
 from clustergate.metrics.reduced import Calls, CaseScores
 from clustergate.model.errors import InputError, quoted
 from clustergate.model.formatting import counted
-from clustergate.reduce.rows import Rows, Timeouts, score_ends, score_rows
+from clustergate.reduce.rows import Rows, Stance, score_ends, score_rows
 from clustergate.reduce.suite import Side
 
 _SEEN, _LEFT_OUT = pl.col("seen"), pl.col("left_out")
@@ -22,9 +22,10 @@ class Reading:
     """Several `sides` are reruns of one system, and count as its replicates."""
 
     def __init__(
-        self, metric: Metric, sides: Sequence[Side], is_baseline: bool, timeouts: Timeouts
+        self, metric: Metric, sides: Sequence[Side], stance: Stance, new: pl.Series | None
     ) -> None:
-        self.metric, self._sides = metric, sides
+        """`new` marks the cases to leave out, since no baseline has them."""
+        self.metric, self.stance, self._sides, self._new = metric, stance, sides, new
         self.replicates = sum(side.cases.replicates for side in sides)
         if (least := metric.kind.least_replicates) > self.replicates:
             raise InputError(
@@ -32,8 +33,9 @@ class Reading:
                 f"case has more than {counted(self.replicates, 'replicate')}. Lower k, or run "
                 "more replicates."
             )
-        self._rows = [score_rows(side.columns, metric, is_baseline, timeouts) for side in sides]
+        self._rows = [score_rows(side.columns, metric, stance) for side in sides]
         self.addends = self._rows[0].addends.columns
+        self.heaviest = max(rows.heaviest for rows in self._rows)
         self.has_timeouts = any(rows.timed_out is not None for rows in self._rows)
         self.knows_limit = all(rows.knows_limit for rows in self._rows)
 
@@ -42,12 +44,12 @@ class Reading:
         """Whether every case has its one score, which spares a large suite most of the work."""
         one_row_each = self.replicates == 1 and not self._sides[0].lacks_cases
         complete = not self._rows[0].addends["total"].has_nulls()
-        return one_row_each and complete and self._sides[0].planned is None
+        return one_row_each and complete and self._sides[0].planned is None and self._new is None
 
     @cached_property
     def extremes(self) -> tuple[float, float]:
         """The lowest and highest of its finite addends, and zero."""
-        ends = [0.0]
+        ends = [0.0, self.heaviest]
         for column in (column for rows in self._rows for column in rows.addends):
             finite = column.filter(column.is_finite()) if self.has_timeouts else column
             ends += (end for end in (finite.min(), finite.max()) if isinstance(end, float))
@@ -63,13 +65,15 @@ class Reading:
     def cases(self) -> pl.LazyFrame:
         """A row for each of the suite's cases, with its addends and what it lacks.
 
-        `low` and `high` are its total with every lost replicate at that end of the range.
+        `low` and `high` are its total with every lost replicate at that end of the range, and
+        `full_size` is its size then.
         """
+        size = pl.col("size") if "size" in self.addends else pl.lit(1.0)
         if self.is_whole:
             whole = self._sides[0].align_rows(self._rows[0].addends.lazy())
             total = pl.col("total")
             return whole.with_columns(
-                excluded=False, planned=1, lost=0, timeouts=0, low=total, high=total
+                excluded=False, planned=1, lost=0, timeouts=0, low=total, high=total, full_size=size
             )
         kind, excluded = self.metric.kind, (_LEFT_OUT > 0) & (_SEEN == 0)
         planned = sum(
@@ -79,13 +83,15 @@ class Reading:
         planned = (planned - _LEFT_OUT).clip(1)
         lost = pl.when(excluded).then(0).otherwise(planned - _SEEN)
 
-        def filled(end: float) -> pl.Expr:
-            total = pl.col("total") + lost * (end if math.isfinite(end) else 0.0)
-            return pl.when(excluded).then(end).otherwise(kind.over_replicates(total, _SEEN + lost))
+        heaviest = self.heaviest if "size" in self.addends else 1.0
+
+        def filled(known: pl.Expr, each: float) -> pl.Expr:
+            total = known + lost * (each if math.isfinite(each) else 0.0)
+            return pl.when(excluded).then(each).otherwise(kind.over_replicates(total, _SEEN + lost))
 
         observed = pl.when(kind.least_replicates <= _SEEN)
-        low, high = map(filled, self.metric.ends)
-        return self._sums_by_case().select(
+        low, high = (filled(pl.col("total"), end * heaviest) for end in self.metric.ends)
+        cases = self._sums_by_case().select(
             "timeouts",
             *(observed.then(kind.over_replicates(pl.col(a), _SEEN)).alias(a) for a in self.addends),
             excluded=excluded,
@@ -93,14 +99,19 @@ class Reading:
             lost=lost,
             low=low,
             high=high,
+            full_size=filled(size, heaviest) if "size" in self.addends else size,
         )
+        if kind.counts_missing:
+            counted = pl.when(~pl.col("excluded")).then("high")
+            return cases.with_columns(total=counted, low="high", lost=0)
+        return cases
 
     @cached_property
     def scores(self) -> CaseScores:
         """The same as arrays, for work that needs every case."""
-        cases = self.cases.drop("timeouts", "low", "high").collect()
+        cases = self.cases.select(*self.addends, "excluded", "planned", "lost").collect()
         kind = self.metric.kind
-        reads_calls = isinstance(kind, Pooled) and kind.reads_calls and self.replicates > 1
+        reads_calls = kind.reads_calls and self.replicates > 1
         return CaseScores(
             addends={name: cases[name].to_numpy() for name in self.addends},
             excluded=cases["excluded"].to_numpy(),
@@ -111,6 +122,17 @@ class Reading:
         )
 
     def _sums_by_case(self) -> pl.LazyFrame:
+        sums = self._sums_of_rows()
+        if self.stance.allows_new and self.stance.is_baseline:
+            # A baseline from before a case was added has not lost that case.
+            earlier = sum(side.never_ran.cast(pl.Int32) * side.cases.replicates for side in self._sides)
+            sums = sums.with_columns(_LEFT_OUT + earlier)
+        if self._new is not None:
+            kept = ~pl.lit(self._new)
+            sums = sums.with_columns(pl.col("seen", "timeouts") * kept, _LEFT_OUT + ~kept)
+        return sums
+
+    def _sums_of_rows(self) -> pl.LazyFrame:
         rows = pl.concat(map(_with_marks, self._rows))
         if self.replicates == 1:
             return self._sides[0].align_rows(rows).fill_null(0)
@@ -130,8 +152,9 @@ class Reading:
 
     def _calls(self, cases: int) -> Calls:
         scores = np.concatenate([rows.addends["total"].to_numpy() for rows in self._rows])
-        owners = np.concatenate([side.case_of_row for side in self._sides])[~np.isnan(scores)]
-        scores = scores[~np.isnan(scores)]
+        owners = np.concatenate([side.case_of_row for side in self._sides])
+        kept = ~np.isnan(scores) & (True if self._new is None else ~self._new.to_numpy()[owners])
+        scores, owners = scores[kept], owners[kept]
         return Calls(scores[np.lexsort((scores, owners))], np.bincount(owners, minlength=cases))
 
 

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 import polars as pl
 
-from clustergate.metrics.kind import UNIT_RANGE, Metric, Pooled, Range
+from clustergate.metrics.kind import UNIT_RANGE, Metric, Range
 from clustergate.model.cases import excluded_column
 from clustergate.model.name_hints import is_duration
 from clustergate.reduce.columns import ScoreColumns
@@ -22,22 +22,35 @@ class Rows(NamedTuple):
     timed_out: pl.Series | None
     # False where time-outs cannot be counted, since nothing says what their limit was.
     knows_limit: bool
+    # For a kind that gives rows sizes: the largest, missing rows included.
+    heaviest: float
+
+
+class Stance(NamedTuple):
+    """How a run is read, which depends on the part that it plays."""
+
+    is_baseline: bool = False
+    timeouts: Timeouts = "missing"
+    # As one rerun among others. All are then read alike, so no errored row's score counts.
+    as_rerun: bool = False
+    # Whether it is compared under `--allow-new-cases`.
+    allows_new: bool = False
 
 
 def score_ends(metric: Metric) -> Range:
     """A duration's declared range ends at its time limit, which a single call may outlast."""
-    outlasts = isinstance(metric.kind, Pooled) and _is_timed(metric)
+    outlasts = metric.kind.reads_calls and _is_timed(metric)
     return metric.ends[0], math.inf if outlasts else metric.ends[1]
 
 
-def score_rows(columns: ScoreColumns, metric: Metric, is_baseline: bool, taken: Timeouts) -> Rows:
-    source = metric.source(is_baseline)
-    scores = _scores(columns, metric, is_baseline)
+def score_rows(columns: ScoreColumns, metric: Metric, stance: Stance) -> Rows:
+    is_baseline = stance.is_baseline
+    columns = columns.recoded(metric.kind.recodings(metric.spec, is_baseline))
+    source, scores = metric.source(is_baseline), _scores(columns, metric, stance)
     timed_out, knows_limit = columns.errors.timed_out if _is_timed(metric) else None, True
     if timed_out is not None:
-        duration = _durations(columns, metric, is_baseline).get(taken)
-        knows_limit = bool(_durations(columns, metric, is_baseline))
-        scores = scores.set(timed_out, duration)
+        durations = _durations(columns, metric, is_baseline)
+        scores, knows_limit = scores.set(timed_out, durations.get(stance.timeouts)), bool(durations)
     excluded = columns.run.cases.get_column(
         excluded_column(columns.find(source) or source), default=None
     )
@@ -46,23 +59,30 @@ def score_rows(columns: ScoreColumns, metric: Metric, is_baseline: bool, taken: 
         scores = scores.set(excluded, None)
     addends = metric.kind.addends(pl.lit(scores), lambda name: pl.lit(columns.written(name)))
     frame = pl.select(terms.alias(name) for name, terms in addends.items())
+    heaviest = frame["size"].max() if "size" in frame.columns else None
     if frame.width > 1:
         frame = frame.select(pl.when(pl.all_horizontal(pl.all().is_not_null())).then(pl.all()))
-    return Rows(frame, excluded, timed_out, knows_limit)
+    return Rows(
+        frame,
+        excluded,
+        timed_out,
+        knows_limit,
+        max(heaviest if isinstance(heaviest, float) else 0.0, metric.kind.case_size),
+    )
 
 
-def _scores(columns: ScoreColumns, metric: Metric, is_baseline: bool) -> pl.Series:
-    source = metric.source(is_baseline)
+def _scores(columns: ScoreColumns, metric: Metric, stance: Stance) -> pl.Series:
+    source = metric.source(stance.is_baseline)
     scores, errored = columns.sound(source), columns.errors.errored
     if not metric.kind.reads_scores:
         return scores
     if metric.value_range and not (metric.pass_fail or metric.kind.fixed_range):
         scores = scores.clip(*metric.value_range)
-    if errored is None or metric.direction is None:
+    if errored is None or metric.direction is None or stance.as_rerun:
         return scores
     # An errored row's score counts only where it is the worst that the rule could meet.
     low, high = UNIT_RANGE if metric.pass_fail else metric.ends
-    worst = high if (metric.direction == "max") != is_baseline else low
+    worst = high if (metric.direction == "max") != stance.is_baseline else low
     return scores.set(errored & columns.written(source).eq_missing(worst), worst)
 
 
@@ -76,7 +96,7 @@ def _durations(columns: ScoreColumns, metric: Metric, is_baseline: bool) -> dict
     source, (low, longest) = metric.source(is_baseline), score_ends(metric)
     limit, is_stated = columns.errors.time_limit(columns.written(source), source)
     limit = min(limit, metric.ends[1])
-    if not isinstance(metric.kind, Pooled):
+    if not metric.kind.reads_calls:
         longest = limit if is_stated else longest
         if math.isinf(longest):
             return {}

@@ -23,17 +23,21 @@ class Selection:
     design: Design
     query: SumsQuery
     part: Slice | None
+    categories: Integers | None
 
     @property
     def paired(self) -> bool:
         return len(self.readings) > 1
 
-    def sample(self, fill: Fill = None, max_change: float | None = None) -> Sample:
-        metric = self.readings[0].metric
+    def sample(
+        self, fill: Fill = None, max_change: float | None = None, factor: float = 1.0
+    ) -> Sample:
+        """Of a run, or of the candidate minus `factor` times the baseline."""
+        metric, design = self.readings[0].metric, self.design._replace(baseline_factor=factor)
         if isinstance(metric.kind, Summed):
-            return metric.kind.sample(metric, self.sums(fill), max_change)
+            return metric.kind.sample(metric, replace(self.sums(fill), design=design), max_change)
         assert isinstance(metric.kind, Pooled)
-        return metric.kind.sample(metric, self.cases, fill)
+        return metric.kind.sample(metric, replace(self.cases, design=design), fill)
 
     @cached_property
     def counts(self) -> Counts:
@@ -42,7 +46,7 @@ class Selection:
         eligible = int(sizes.sum())
         lacking = {
             n: columns[n].sum() if n in columns else 0
-            for n in ("excluded", "unseen", "lost", "timeouts")
+            for n in ("excluded", "unseen", "baseline_unseen", "lost", "timeouts")
         }
         replicates = sum(reading.replicates for reading in self.readings if reading.replicates > 1)
         return Counts(
@@ -51,7 +55,11 @@ class Selection:
             excluded=int(lacking["excluded"] + self._errored("excluded")),
             missing_replicates=int(lacking["lost"] + strays * replicates),
             # Rounded, so that exactly 15% is not judged above 0.15 by the order of a sum.
-            missing_fraction=round(float(lacking["unseen"] + strays) / max(eligible, 1), 12),
+            missing_fraction=round(
+                float(max(lacking["unseen"], lacking["baseline_unseen"]) + strays)
+                / max(eligible, 1),
+                12,
+            ),
             timeouts=int(lacking["timeouts"]),
             stray_timeouts=int(self._errored("timeouts")),
             clusters=int(np.count_nonzero(columns["observed"])),
@@ -61,31 +69,38 @@ class Selection:
     def sums(self, fill: Fill = None) -> ClusterSums:
         """Of the observed cases or, with a `fill`, of the missing ones too."""
         columns, metric = self._table.columns, self.readings[0].metric
+        low, high = metric.ends[:: -1 if fill == "high" else 1] if metric.value_range else (0, 0)
+        own, other = (
+            r.heaviest if "size" in columns else 1.0 for r in (self.readings[0], self.readings[-1])
+        )
+
+        def summed(name: str, stray: float) -> Floats | None:
+            found = columns.get(f"{fill}.{name}", columns.get(name))
+            return self._with_strays(found, stray) if fill and found is not None else found
+
+        totals = summed("total", low * own - high * other * self.paired)
+        assert totals is not None
         sums = ClusterSums(
             design=self.design,
             paired=self.paired,
-            cases=columns["observed"],
-            totals=columns["total"],
-            baseline_totals=columns.get("baseline"),
-            negatives=columns.get("negatives"),
+            cases=self._with_strays(self._eligible, 1.0) if fill else columns["observed"],
+            totals=totals,
+            baseline_totals=summed("baseline", high * other),
+            sizes=summed("size", own),
+            baseline_sizes=summed("baseline_size", other),
+            negatives=summed("negatives", 0.0),
         )
-        if fill:
-            low, high = metric.ends[:: -1 if fill == "high" else 1]
-            worst = (low - high if self.paired else low) if metric.value_range else 0.0
-            unseen = self._with_strays(columns.get("unseen", 0 * sums.cases), 1.0)
-            sums = ClusterSums(
-                design=self.design,
-                paired=self.paired,
-                cases=self._with_strays(self._eligible, 1.0),
-                totals=self._with_strays(columns.get(fill, sums.totals), worst),
-                pushed=None if metric.value_range else np.copysign(unseen > 0, low),
-            )
+        if fill and not metric.value_range:
+            unseen = self._with_strays(columns.get("unseen", 0 * columns["observed"]), 1.0)
+            sums = replace(sums, pushed=np.where(unseen > 0, 1.0 if fill == "high" else -1.0, 0.0))
         return sums if sums.cases.all() else sums.take(sums.cases > 0)
 
     @property
     def independent_error(self) -> float:
-        """The standard error of a summed metric, had its cases been independent."""
+        """The standard error of a summed metric, had its cases been independent. 0 if unknown."""
         columns, count = self._table.columns, self.counts.observed
+        if "squares" not in columns:
+            return 0.0
         shift = columns["total"].sum() / count - (0 if self.paired else self.readings[0].centre)
         squares = columns["squares"].sum()
         spread = squares - count * shift**2
@@ -95,7 +110,13 @@ class Selection:
     def cases(self) -> CaseSet:
         sides = tuple(reading.scores for reading in self.readings)
         every = np.arange(len(sides[0].values))
-        whole = CaseSet(design=self.design, sides=sides, positions=every, clusters=self.clusters)
+        whole = CaseSet(
+            design=self.design,
+            sides=sides,
+            positions=every,
+            clusters=self.clusters,
+            categories=self.categories,
+        )
         if self.part is None:
             return whole
         members, unlabelled = self.part.members, self.part.unlabelled

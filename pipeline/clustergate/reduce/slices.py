@@ -9,7 +9,6 @@ import polars as pl
 from clustergate.metrics.reduced import Flags
 from clustergate.model.cases import visible_columns
 from clustergate.model.errors import InputError, quoted, suggestion
-from clustergate.model.names import find_column
 from clustergate.model.samples import Integers
 from clustergate.model.scopes import NO_VALUE
 from clustergate.model.values import label_keys, to_labels
@@ -109,9 +108,7 @@ def _conflict(suite: Suite, name: str, labelled: list[tuple[Side, pl.Series]]) -
 
 
 def _case_labels(side: Side, name: str) -> pl.Series | None:
-    columns = side.run.cases.columns
-    column = find_column(name, columns) or find_column(f"metadata.{name}", columns)
-    if column is None:
+    if (column := side.label_column(name)) is None:
         return None
     labels, split = side.cases.per_case(label_keys(to_labels(side.run.cases[column])))
     if split is not None:

@@ -12,6 +12,7 @@ from clustergate.model.cases import (
     ERROR,
     GROUP,
     ID,
+    NEVER_RAN,
     PLANNED,
     REPLICATE,
     SEVERAL_GROUPS,
@@ -129,6 +130,19 @@ class Side:
         return pl.Series(np.maximum(planned, np.bincount(self.case_of_row, minlength=len(self))))
 
     @cached_property
+    def never_ran(self) -> pl.Series:
+        """The suite's cases that this run has no call of."""
+        errors = self.run.cases.get_column(
+            ERROR, default=self.run.cases[ID].clear(self.run.cases.height)
+        )
+        ran = self.case_of_row[errors.ne_missing(NEVER_RAN).to_numpy()]
+        return pl.Series(np.bincount(ran, minlength=len(self)) == 0)
+
+    def label_column(self, name: str) -> str | None:
+        columns = self.run.cases.columns
+        return find_column(name, columns) or find_column(f"metadata.{name}", columns)
+
+    @cached_property
     def errored(self) -> pl.Series:
         """The suite's cases that have an error in this run, or that it lacks."""
         errors = self.cases.errors
@@ -146,6 +160,11 @@ class Suite:
 
     def __len__(self) -> int:
         return len(self.ids)
+
+    @cached_property
+    def new_cases(self) -> pl.Series:
+        """Those that no baseline ran."""
+        return pl.select(pl.all_horizontal(side.never_ran for side in self.sides[1:])).to_series()
 
     @property
     def ungrouped(self) -> int:

@@ -11,12 +11,15 @@ from clustergate.analysis.analysis import Analysis
 from clustergate.analysis.measurement import Measurement
 from clustergate.analysis.metric_rows import design_effect
 from clustergate.analysis.planning.forecast import POWER, clusters_to_settle
+from clustergate.analysis.planning.sensitivity import RARE_NIGHT, detectable_loss, safe_max_loss
+from clustergate.decide.regression import levels_of
+from clustergate.decide.rules import judge
 from clustergate.intervals.methods import Estimator
 from clustergate.metrics import Metric
 from clustergate.metrics.mean import Rate
 from clustergate.metrics.reduced import ClusterSums, Design
 from clustergate.model.declarations import MetricSpec
-from clustergate.model.formatting import counted
+from clustergate.model.formatting import counted, format_amount
 from clustergate.model.intervals import Request
 from clustergate.model.policy import Policy, Rule
 from clustergate.model.results import Advice, Decision
@@ -36,13 +39,18 @@ _CURED_BY_CLUSTERS = {
 }
 # More turns count as help when twice as many would narrow the interval by this share.
 _WORTHWHILE_NARROWING = 0.1
+_ENOUGH_BASELINES = 7
 
 
 def advise(analysis: Analysis, decisions: Sequence[Decision]) -> tuple[Advice, ...]:
+    """For each open rule, and for each regression test, since its PASS depends on its reach."""
+    levels = levels_of([rule for rule, _ in analysis.asked], analysis.confidence)
     return tuple(
-        _advice(rule, measurement, decision, analysis.policy)
+        _regression_advice(rule, measurement, decision, levels[rule.id])
+        if rule.test == "no_regression" and decision.p_value is not None
+        else _advice(rule, measurement, decision, analysis.policy)
         for (rule, measurement), decision in zip(analysis.asked, decisions, strict=True)
-        if analysis.policy and decision.state not in (State.PASS, State.FAIL)
+        if analysis.policy and (decision.state not in (State.PASS, State.FAIL) or decision.p_value)
     )
 
 
@@ -51,7 +59,7 @@ def _advice(rule: Rule, measurement: Measurement, decision: Decision, policy: Po
     effect = (
         design_effect(measurement) if decision.method and decision.estimate is not None else None
     )
-    total = state = turns_help = None
+    total = state = turns_help = alike = None
     if rule.test == "max_failures" or not _CURED_BY_CLUSTERS.issuperset(decision.reasons):
         text = f"More {unit}s alone would not settle this rule. {decision.next_step}"
     elif found := _forecast(rule, measurement, decision, policy):
@@ -78,7 +86,11 @@ def _advice(rule: Rule, measurement: Measurement, decision: Decision, policy: Po
             f"No practical number of {unit}s would settle this rule: the estimate lies on or "
             "right beside its threshold. Improve the system, or reconsider the threshold."
         )
+    if measurement.counts.uneven and not measurement.selection.design.by_cluster:
+        alike, sentence = _weighted_alike(rule, measurement, decision, policy)
+        text += sentence
     return Advice(
+        total_clusters_weighted_alike=alike,
         rule_id=rule.id,
         metric=decision.metric,
         scope=decision.scope,
@@ -89,6 +101,64 @@ def _advice(rule: Rule, measurement: Measurement, decision: Decision, policy: Po
         more_turns_help=turns_help,
         design_effect=effect,
         effective_sample_size=effect and round(counts.observed / effect, 1),
+        advice=text,
+    )
+
+
+def _weighted_alike(
+    rule: Rule, measurement: Measurement, decision: Decision, policy: Policy
+) -> tuple[int | None, str]:
+    """How many clusters `weighting: cluster` would need, and a sentence that says so."""
+    alike = measurement.regrouped(measurement.suite.clusters, by_cluster=True)
+    curable = rule.test != "max_failures" and _CURED_BY_CLUSTERS.issuperset(decision.reasons)
+    interval = curable and alike.interval(
+        alike.treatment(rule), Request(confidence=decision.confidence_level)
+    )
+    if not interval:
+        return None, ""
+    lead = " Under `weighting: cluster`, which counts every cluster alike,"
+    if (state := judge(rule, interval.bounds).state) != State.INSUFFICIENT_EVIDENCE:
+        total = max(alike.counts.clusters, policy.min_clusters)
+        return total, f"{lead} {total:,} are enough for a {state}."
+    found = _forecast(rule, alike, decision, policy)
+    return (found[0], f"{lead} it would take about {found[0]:,} in all.") if found else (None, "")
+
+
+def _regression_advice(
+    rule: Rule, measurement: Measurement, decision: Decision, level: float
+) -> Advice:
+    reruns, unit = measurement.reruns(rule), "cluster" if measurement.clustered else "case"
+    baselines, clusters = len(reruns.cases.sides) - 1, measurement.counts.clusters
+    more = max(_ENOUGH_BASELINES, 2 * baselines)
+
+    def amount(loss: float | None) -> str:
+        if loss is None:
+            return "none"
+        share = (
+            f" ({loss / measurement.baseline:.1%})"
+            if rule.relative and measurement.baseline
+            else ""
+        )
+        return format_amount(loss, measurement.metric.unit) + share
+
+    caught, safe = detectable_loss(reruns, level, baselines), safe_max_loss(reruns)
+    with_runs, with_clusters = (
+        detectable_loss(reruns, level, more),
+        detectable_loss(reruns, level, baselines, 2),
+    )
+    text = (
+        f"The least loss that this suite would catch with {POWER:.0%} probability is "
+        f"{amount(caught)}. With {more} baseline runs it would be {amount(with_runs)}, and with "
+        f"{counted(2 * clusters, unit)} {amount(with_clusters)}. An unchanged system would keep "
+        f"within a `max_loss` of {amount(safe)} on {1 - RARE_NIGHT:.0%} of runs."
+    )
+    return Advice(
+        rule_id=rule.id,
+        metric=decision.metric,
+        scope=decision.scope,
+        clusters=clusters,
+        detectable_loss=caught,
+        safe_max_loss=safe,
         advice=text,
     )
 
@@ -106,6 +176,9 @@ def _forecast(
         else:
             share = 1 - share
         rule = rule.model_copy(update={"min": share, "max": None, "direction": "min"})
+    elif rule.relative:
+        # The samples have the margin in them already.
+        rule = rule.model_copy(update={"margin": 0.0})
     if not all(math.isfinite(estimator.estimate) for estimator in (low, high)):
         return None
     # A worst-case sample also holds the clusters that have no observed case.
