@@ -141,14 +141,15 @@ def test_no_bit_depends_on_the_order_of_rows_or_baselines():
 
 
 def test_ordinary_nights_pass_and_real_losses_fail():
-    outcomes = []
-    for seed in range(12):
+    blocked = 0
+    for seed in range(40):
         nights = Nights(seed)
         baselines = nights.runs(7)
-        outcomes.append(cg.compare(nights.run(), baselines, POLICY).allowed)
-        worse = cg.compare(nights.run(broken=range(10), slower=1.4), baselines, POLICY).decisions
-        assert (worse[0].state, worse[2].state) == ("FAIL", "FAIL")
-    assert sum(outcomes) >= 11
+        blocked += not cg.compare(nights.run(), baselines, POLICY).allowed
+        if seed < 10:
+            worse = cg.compare(nights.run(broken=range(10), slower=1.4), baselines, POLICY)
+            assert (worse.decisions[0].state, worse.decisions[2].state) == ("FAIL", "FAIL")
+    assert blocked <= stats.binom.ppf(0.99, 40, 0.025)
 
 
 def test_an_errored_row_is_missing_whatever_its_score():

@@ -66,12 +66,15 @@ class RocAuc(Pooled):
         cases = cases.only(cases.observed)
         labels = self._labels(cases)
         runs = [_placed([side.calls], [labels])[0] for side in cases.sides]
-        return placement_sums(runs, labels, cases.by_cluster, cases.design)
+        return _summed(runs, labels, cases.by_cluster, cases.design)
 
     def contributions(self, metric: Metric, cases: CaseSet) -> Floats:
         """Placements among the scores of all runs together, with each class weighing alike."""
         labels = np.stack([side.addends["label"] for side in cases.sides])
-        placed, positive = _placed([side.calls for side in cases.sides], list(labels)), np.nanmean(labels)
+        placed, positive = (
+            _placed([side.calls for side in cases.sides], list(labels)),
+            np.nanmean(labels),
+        )
         contributions: Floats = np.stack(placed) / np.where(labels == 1, positive, 1 - positive)
         return contributions
 
@@ -86,6 +89,15 @@ class RocAuc(Pooled):
 
 
 def placement_sums(
+    runs: Sequence[Floats], labels: Floats, by_cluster: Callable[[Floats], Floats], design: Design
+) -> Sums:
+    """`runs` holds one score a case: the candidate's, then any baseline's."""
+    has_both_classes = 0 < labels.sum() < len(labels)
+    placed = [placements(scores, labels) for scores in runs] if has_both_classes else runs
+    return _summed(placed, labels, by_cluster, design)
+
+
+def _summed(
     runs: Sequence[Floats], labels: Floats, by_cluster: Callable[[Floats], Floats], design: Design
 ) -> Sums:
     """`runs` holds the candidate's placements, then any baseline's. Each class weighs 1 in all."""
@@ -119,7 +131,9 @@ def placement_sums(
 
 def _placed(runs: Sequence[Calls], labels: Sequence[Floats]) -> list[Floats]:
     """For each run, its cases' mean placements among the calls of all these runs."""
-    classes = np.concatenate([np.repeat(each, run.counts) for each, run in zip(labels, runs, strict=True)])
+    classes = np.concatenate(
+        [np.repeat(each, run.counts) for each, run in zip(labels, runs, strict=True)]
+    )
     scores = np.concatenate([run.scores for run in runs])
     placed = placements(scores, classes) if 0 < classes.sum() < len(classes) else 0 * scores
     parts = np.split(placed, np.cumsum([len(run.scores) for run in runs]))

@@ -125,7 +125,9 @@ class Reading:
         sums = self._sums_of_rows()
         if self.stance.allows_new and self.stance.is_baseline:
             # A baseline from before a case was added has not lost that case.
-            earlier = sum(side.never_ran.cast(pl.Int32) * side.cases.replicates for side in self._sides)
+            earlier = sum(
+                side.never_ran.cast(pl.Int32) * side.cases.replicates for side in self._sides
+            )
             sums = sums.with_columns(_LEFT_OUT + earlier)
         if self._new is not None:
             kept = ~pl.lit(self._new)

@@ -1,7 +1,7 @@
 """What loss the regression test would catch, on this suite and on a larger one.
 
-A pass rate or bounded score is taken to fall as it usually does, by whole clusters breaking. For any
-other metric, the loss is held against the spread of reruns by the normal law.
+A pass rate or bounded score is taken to fall as it usually does, by whole clusters breaking. For
+any other metric, the loss is held against the spread of reruns by the normal law.
 """
 
 import math
@@ -44,7 +44,8 @@ def detectable_loss(reruns: Reruns, level: float, baselines: int, growth: int = 
         share = step / _STEPS
         broken = share * np.count_nonzero(drops)
         fewest = broken - _NORMAL.inv_cdf(POWER) * math.sqrt(broken * (1 - share))
-        return fewest >= least_clusters and _power(variances, drops, share, baselines, level) >= POWER
+        power = _power(variances, drops, share, baselines, level)
+        return bool(fewest >= least_clusters and power >= POWER)
 
     step = bisect_left(range(_STEPS + 1), True, key=is_caught)
     return None if step > _STEPS else float(step / _STEPS * drops.sum())
