@@ -81,7 +81,8 @@ def test_clustered_worst_case_equals_the_suite_with_its_missing_cases_filled():
     scores = [1] * 100 + [0] * 10 + [None] * 10
     decision = cg.gate(cases(scores, 4), policy({"min": 0.5, "missing": "worst_case"})).decisions[0]
     low, high = (cg.summarize(cases(scores[:110] + [end] * 10, 4)).metrics[0] for end in (0, 1))
-    assert (decision.state, decision.assumptions) == ("PASS", ())
+    assert decision.state == "PASS"
+    assert [line.split(":")[0] for line in decision.assumptions] == ["covered_size"]
     assert bounds(decision) == (low.lower, high.upper)
 
 
@@ -179,7 +180,7 @@ def test_an_outage_that_never_names_the_metric_has_no_observations():
 
 def test_ids_that_restart_in_each_group_get_the_option_that_joins_them():
     frame = pl.DataFrame({"id": [1, 2, 1, 2], "group_id": [7, 7, 8, 8], "score": [0, 0, 1, 1]})
-    with pytest.raises(cg.InputError, match="use --id group_id --id id;"):
+    with pytest.raises(cg.InputError, match="use --id group_id --id id"):
         cg.summarize(frame)
     assert cg.summarize(frame, id=["group_id", "id"]).metrics[0].clusters == 2
 

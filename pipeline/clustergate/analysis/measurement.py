@@ -14,7 +14,8 @@ from clustergate.intervals.methods import Estimator
 from clustergate.intervals.shuffling import SHUFFLING
 from clustergate.metrics import Metric
 from clustergate.metrics.reduced import Fill
-from clustergate.model.cases import ERROR, TIME_OUT
+from clustergate.model.cases import ERROR
+from clustergate.model.config import TIME_OUT
 from clustergate.model.counts import Counts
 from clustergate.model.declarations import Direction
 from clustergate.model.formatting import format_threshold

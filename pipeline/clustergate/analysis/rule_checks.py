@@ -29,7 +29,9 @@ def checked_rules(
     checked = []
     for rule in rules:
         metric, defaults = catalog.metric(rule.metric), dict[str, object]()
-        problem = catalog.mismatch(metric.id) or misfit(rule, metric)
+        problem = catalog.mismatch(metric.id)
+        if not catalog.holding(metric.id).is_blank(metric):
+            problem = problem or misfit(rule, metric)
         if directions.needs_direction(rule) and not rule.direction:
             direction = catalog.stated_direction(metric.id)
             if not direction and (doubt := directions.doubt(metric, on_column[_subject(metric)])):

@@ -38,8 +38,6 @@ PLANNED = "@replicates"
 SEVERAL_GROUPS = "@several_groups"
 PAYLOADS = ("input", "expected", "output")
 NEVER_RAN = "never ran"
-# Finds the errors that say a call was too slow, in our words or in a client's.
-TIME_OUT = r"(?i)time[ds]?[ _-]?out|deadline[ _-]?exceeded"
 # The metric that every run has: the share of cases with an error or no row.
 ERRORED = "errored"
 

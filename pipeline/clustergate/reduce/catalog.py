@@ -94,6 +94,11 @@ class MetricCatalog:
     def has(self, name: str, side: int = 0) -> bool:
         return self._lacking(name, side) is None
 
+    def is_blank(self, metric: Metric) -> bool:
+        """Whether neither a declaration nor a score shows what the metric holds."""
+        column = metric.kind.columns(metric.spec, False)[0]
+        return not (metric.value_range or self.read(metric.spec, 0).written(column).count())
+
     def absence(self, name: str, side: int = 0) -> str:
         """A sentence on a metric that a run lacks."""
         lacking, run = self._lacking(name, side) or name, self.columns[side].run
