@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cache, cached_property, reduce
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +19,6 @@ from clustergate.intervals.methods.ratio import RatioOfSums
 from clustergate.metrics.reduced import CaseSet
 from clustergate.metrics.roc_auc import placement_sums
 from clustergate.model.cases import GROUP
-from clustergate.model.intervals import Bounds
 from clustergate.model.samples import Floats, Integers, Sample, Sums, Values
 from clustergate.model.scopes import GLOBAL
 from clustergate.reduce.reduction import Subject
@@ -96,42 +95,62 @@ class _SumsPool(ClusterPool):
         return replace(self.whole, **taken)
 
     @cached_property
-    def _runs(self) -> list[tuple[Floats, Floats]]:
+    def _runs(self) -> list["_PooledRun"]:
         pool = self.take(self._order)
-        if pool.baseline_totals is None or pool.baseline_sizes is None:
-            return [(pool.totals, pool.sizes)]
-        return [(pool.totals, pool.sizes), (pool.baseline_totals, pool.baseline_sizes)]
-
-    @cached_property
-    def _by_mean(self) -> tuple[Floats, Integers]:
-        means = np.divide(*self._runs[0])
-        return np.sort(means), np.argsort(means, kind="stable")
-
-    def _capped(self, count: int, ends: Bounds) -> float:
-        """The mean of the first `count` clusters, each held to the ends. Few lie beyond them."""
-        (means, places), (totals, sizes) = self._by_mean, self._runs[0]
-        low, high = means.searchsorted(ends)
-        beyond = np.concatenate([places[:low], places[high:]])
-        t, n = totals[beyond[beyond < count]], sizes[beyond[beyond < count]]
-        excess = (t - np.clip(t, ends.lower * n, ends.upper * n)).sum()
-        return self._truth_up_to(count) - (excess and float(excess / sizes[:count].sum()))
+        runs = [_PooledRun(pool.totals, pool.sizes)]
+        if pool.baseline_totals is not None and pool.baseline_sizes is not None:
+            runs.append(_PooledRun(pool.baseline_totals, pool.baseline_sizes))
+        return runs
 
     def claimed(self, fit: Fit) -> float:
-        count = self._covered(fit)
+        """Few clusters lie beyond a claim's limits, so only those are visited."""
+        count, runs = self._covered(fit), self._runs
         if isinstance(fit, OpenMean):
-            return self._capped(count, fit.ends)
+            (run,), (lowest, highest) = runs, fit.ends
+            capped = run.by_mean.outside(lowest, highest, count)
+            sizes = run.sizes[capped]
+            excess = _excess(run.totals[capped], lowest * sizes, highest * sizes)
+            return self._truth_up_to(count) - excess / run.sums(count)[1]
         if not isinstance(fit, RatioOfSums) or fit.sample.case_size:
             return super().claimed(fit)
-        runs = [(totals[:count], sizes[:count]) for totals, sizes in self._runs]
-        kept = 1.0 * np.logical_and.reduce(
-            [sizes <= run.imagined for run, (_, sizes) in zip(fit.runs, runs, strict=True)]
-        )
-        caps = fit.numerator_caps if isinstance(fit, OpenRatio) else [np.inf] * len(runs)
-        own, *baseline = (
-            float(np.clip(totals, -cap, cap) @ kept / (sizes @ kept))
-            for (totals, sizes), cap in zip(runs, caps, strict=True)
-        )
-        return own - sum(baseline)
+        limits = zip(runs, (each.imagined for each in fit.runs), strict=True)
+        left_out = reduce(np.union1d, (run.by_size.outside(0, most, count) for run, most in limits))
+        ratios = []
+        for index, run in enumerate(runs):
+            cap = fit.numerator_caps[index] if isinstance(fit, OpenRatio) else np.inf
+            capped = np.setdiff1d(run.by_total.outside(-cap, cap, count), left_out, True)
+            total, size = run.sums(count)
+            total -= run.totals[left_out].sum() + _excess(run.totals[capped], -cap, cap)
+            ratios.append(float(total / (size - run.sizes[left_out].sum())))
+        return ratios[0] - sum(ratios[1:])
+
+
+class _Ranking:
+    def __init__(self, figures: Floats) -> None:
+        self._places = np.argsort(figures, kind="stable")
+        self._figures = figures[self._places]
+
+    def outside(self, lowest: float, highest: float, count: int) -> Integers:
+        """Those of the first `count` clusters whose figure lies outside a range."""
+        low, high = self._figures.searchsorted(lowest), self._figures.searchsorted(highest, "right")
+        places = np.concatenate([self._places[:low], self._places[high:]])
+        return places[places < count]
+
+
+class _PooledRun:
+    def __init__(self, totals: Floats, sizes: Floats) -> None:
+        self.totals, self.sizes = totals, sizes
+        self.by_total, self.by_size = _Ranking(totals), _Ranking(sizes)
+        self.by_mean = _Ranking(totals / np.where(sizes, sizes, 1))
+        self._running = np.cumsum([totals, sizes], axis=1)
+
+    def sums(self, count: int) -> tuple[float, float]:
+        """The total and size of the first `count` clusters."""
+        return float(self._running[0, count - 1]), float(self._running[1, count - 1])
+
+
+def _excess(totals: Floats, lowest: Floats | float, highest: Floats | float) -> float:
+    return float((totals - np.minimum(np.maximum(totals, lowest), highest)).sum())
 
 
 class _Rows:

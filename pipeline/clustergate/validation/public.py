@@ -1,6 +1,7 @@
 """Populations of real clusters, read from public evaluation results."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -64,5 +65,6 @@ def public_runs(population: Population, folder: Path) -> list[Run]:
         options = keywords.copy()
         if qrels := options.get("qrels"):
             options["qrels"] = folder / qrels
-        runs.append(load_run(folder / file, Options.parse(**options)))
+        # One file may hold both systems, which its options tell apart.
+        runs.append(replace(load_run(folder / file, Options.parse(**options)), identity=None))
     return runs
