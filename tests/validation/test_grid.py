@@ -40,15 +40,13 @@ def test_exactly_the_methods_that_passed_may_decide_and_both_controls_failed(pub
 
 
 def test_the_docs_show_the_published_results(published):
+    def shown(row, name, style):
+        figures = (row[f"{name}_at_{count}"] for count in (20, 100, 400))
+        return ", ".join("–" if figure is None else format(figure, style) for figure in figures)
+
     page = (ROOT / "docs" / "validation.md").read_text(encoding="utf-8")
     for row in summarize_methods(published).iter_rows(named=True):
-        widths, decided = (
-            ", ".join(
-                "–" if (x := row[f"{name}_at_{n}"]) is None else f"{x:{style}}"
-                for n in (20, 100, 400)
-            )
-            for name, style in (("width", ".2f"), ("decided", ".0%"))
-        )
+        widths, decided = shown(row, "width", ".2f"), shown(row, "decided", ".0%")
         worst = f"{row['worst_error']:.2%} | {row['worst_population']}; {row['worst_clusters']}"
         assert f"| `{row['method']}` | {row['cells']} | {worst} | {widths} | {decided} |" in page
 

@@ -63,7 +63,8 @@ def run_grid(
     """All rows so far, again whenever a population ends. Those that `earlier` holds do not run."""
     cells = pl.DataFrame(schema=_SCHEMA) if earlier is None else earlier
     places = {population.title: place for place, population in enumerate(every_population())}
-    held = set(cells.select("population", "clusters").rows())
+    enough = cells.filter((pl.col("suites") >= suites) | (pl.col("role") == "power"))
+    held = set(enough.select("population", "clusters").rows())
     lacking = [p for p in populations if any((p.title, n) not in held for n in p.cluster_counts)]
     yield cells
     if not lacking:
