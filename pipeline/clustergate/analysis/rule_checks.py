@@ -29,12 +29,13 @@ def checked_rules(
     checked = []
     for rule in rules:
         metric, defaults = catalog.metric(rule.metric), dict[str, object]()
-        problem = catalog.mismatch(metric.id)
-        if not catalog.holding(metric.id).is_blank(metric):
-            problem = problem or misfit(rule, metric)
+        # Without scores a rule blocks anyway, and says why.
+        is_known = not catalog.holding(metric.id).is_blank(metric)
+        problem = catalog.mismatch(metric.id) or (is_known and misfit(rule, metric))
         if directions.needs_direction(rule) and not rule.direction:
             direction = catalog.stated_direction(metric.id)
-            if not direction and (doubt := directions.doubt(metric, on_column[_subject(metric)])):
+            doubt = directions.doubt(metric, on_column[_subject(metric)])
+            if is_known and doubt and not direction:
                 problem = problem or _ask_direction(metric, doubt)
             defaults["direction"] = direction or "min"
         if rule.max_missing_fraction is None:
