@@ -234,13 +234,14 @@ def test_a_retry_keeps_its_baseline_and_is_never_compared_with_its_own_answers()
         cg.compare("latest", "latest~1")
 
 
-def test_a_retry_unblocks_a_rule():
+def test_a_blocked_rules_advice_works():
     bot = Bot([3, 0])
     config, policy = config_for(bot, chats(*[1] * 40)), {"rules": [FLOOR]}
     policy["allow_approximate_methods"] = True
     blocked = run(config, policy)
     run_id = blocked.to_dict()["run_id"]
     assert not blocked.allowed
+    assert f"--retry-errors {run_id}" in " ".join(blocked.to_text().split())
     bot.failing.clear()
     assert run(config, policy, retry_errors=run_id).allowed
 

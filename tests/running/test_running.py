@@ -1,4 +1,5 @@
 import asyncio
+import json
 import os
 import signal
 import sys
@@ -278,6 +279,17 @@ def test_no_option_is_advised_that_run_lacks():
     with pytest.raises(cg.InputError, match="'n0'") as refusal:
         run(config_for(Spy(), rows))
     assert "--replicate" not in str(refusal.value)
+
+
+def test_several_baselines_keep_their_meaning_when_the_run_is_resumed():
+    first, second, third = (run(config_for(Spy())).to_dict()["run_id"] for _ in range(3))
+    system = Interrupter()
+    config, baselines = config_for(system, concurrency=1), ["latest~0..1", first]
+    with pytest.raises(cg.InputError, match="same run"):
+        run(config, baseline=["latest~0..1", second])
+    system.interrupt(config, baseline=baselines)
+    text = json.dumps(run(config, resume="latest", baseline=baselines).to_dict())
+    assert all(run_id in text for run_id in (first, second, third))
 
 
 def test_a_baseline_with_other_groups_is_refused_before_any_call():
