@@ -130,7 +130,9 @@ def test_a_failed_turn_ends_its_conversation_which_a_retry_replays_in_a_new_sess
         None,
     ]
     bot.failing.clear()
-    assert counts(run(config, retry_errors="latest")) == (5, 5, 0, 0)
+    second = run(config, retry_errors="latest")
+    assert counts(second) == (5, 5, 0, 0)
+    assert f"keeps the answers of {first.to_dict()['run_id']}" in second.notes[0]
     assert list(bot.sessions.values())[2:] == [[[0, 0], [0, 1], [0, 2]]]
     assert counts(cg.summarize(first.to_dict()["run_id"])) == (3, 3, 2, 0)
 

@@ -57,6 +57,9 @@ def run_project(
         if retried:
             journal.append(kept_calls(retried, experiment))
         scored = experiment.perform(journal, progress)
+    if first := journal.fingerprint.get(_RETRIES):
+        note = f"This run keeps the answers of {first}, and has repeated only what errored."
+        scored = replace(scored, notes=(*scored.notes, note))
     stored = journal.finish(replace(scored, fingerprint=journal.fingerprint))
     notes = stored.notes if project.policy else (*stored.notes, _NO_POLICY)
     stored = replace(stored, source=project.origin, notes=notes)
