@@ -292,6 +292,34 @@ def test_several_baselines_keep_their_meaning_when_the_run_is_resumed():
     assert all(run_id in text for run_id in (first, second, third))
 
 
+def test_a_suite_that_has_grown_needs_allow_new_cases():
+    write_starter(Path())
+    assert invoke(["run", "--no-policy"]) == 0
+    assert invoke(["tag", "latest", "released"]) == 0
+    with Path("conversations.jsonl").open("a") as dataset:
+        print(json.dumps({"id": "new", "input": "refund", "expected": "refund"}), file=dataset)
+    command = ["run", "--config", "candidate.yaml", "--policy", "compare.yaml"]
+    assert invoke([*command, "--baseline", "released"]) != 0
+    assert invoke([*command, "--baseline", "released", "--allow-new-cases"]) == 0
+
+
+def test_a_rule_on_errors_or_a_ratio_is_checked_before_the_calls_and_judged_after():
+    ratio = {
+        "id": "wer",
+        "type": "ratio",
+        "numerator": "judged.wrong",
+        "denominator": "judged.words",
+    }
+    rules = [
+        {"id": "up", "metric": "errored", "max": 0.9},
+        {"id": "w", "metric": "wer", "max": 0.9},
+    ]
+    judge = judged_by(lambda output: {"wrong": output % 2, "words": 5})
+    config = config_for(lambda n: n // n * n, numbers(41), evaluators=judge)
+    decisions = run(config, {"metrics": [ratio], "rules": rules}).decisions
+    assert [decision.estimate for decision in decisions] == pytest.approx([1 / 41, 0.1])
+
+
 def test_a_baseline_with_other_groups_is_refused_before_any_call():
     spy, baseline = Spy(), pl.DataFrame({"id": ["n0"], "group_id": ["old"], "right": [True]})
     with pytest.raises(cg.InputError, match="same groups"):

@@ -25,7 +25,7 @@ _RETRY = Option(
     "--retry-errors", metavar="RUN", help="Keep this run's answers, and repeat what errored."
 )
 _DATASET = ("id", "group", "group_pattern", "no_group", "where")
-_DECIDING = ("baseline_where", "range", "slice", "failures", "skip_comparisons")
+_DECIDING = ("baseline_where", "allow_new_cases", "range", "slice", "failures", "skip_comparisons")
 
 
 @command(*_DATASET, *_DECIDING, "store", "json", reports=ENDINGS)
