@@ -18,6 +18,8 @@ RULES = [
     {"metric": "ok", "requires_manual_review": True},
     {"metric": "p95", "max": 1},
     {"metric": "ok", "kind": "superiority"},
+    {"metric": "ok", "kind": "no_regression", "max_loss": 0.1, "scope": "slice/language=*"},
+    {"metric": "errored", "max": 0.1},
     {"metric": "cost", "kind": "equivalence", "margin": 1e-22},
     {"metric": "p95", "kind": "non_inferiority", "margin": 0, "direction": "max"},
 ]

@@ -211,11 +211,14 @@ def awkward_pages(text):
     ]
     policy = {"allow_approximate_methods": True, "min_clusters": 10, "rules": rules}
     same = {"id": "same", "metric": "cost", "kind": "equivalence", "margin": 123456789.123}
+    test = {"kind": "no_regression", "max_loss": 0.1, "tolerance": 0.01, "scope": "slice/topic=*"}
+    nightly = {"rules": [{"id": text, "metric": text} | test]}
     runs = [run(0.6), run(0.9)]
     return {
         "show": cg.summarize(runs[0], slice="topic", failures=True).to_html(),
         "gate": cg.gate(runs[0], policy, where={"topic": f"{text}0"}).to_html(),
         "compare": cg.compare(*runs, policy | {"rules": [*rules, same]}, failures=True).to_html(),
+        "nightly": cg.compare(runs[0], [runs[1], run(0.9)], nightly, failures=True).to_html(),
         "plan": cg.plan(runs[0], policy).to_html(),
         "history": history(60, text).to_html(),
         "backfill": backfill_page(backfilled(text)),

@@ -78,6 +78,7 @@ def _with_flaws(cases: pl.DataFrame, tries: pl.DataFrame, question: Question) ->
             )
     short, missing = short.fill_null(False), cases["missing"]
     if question.missing_first:
+        missing |= cases["baseline_lacks"]
         short &= ~missing
     return cases.with_columns(
         value=value,

@@ -1,6 +1,6 @@
 """The clusters behind each decision, worst first, each with all its turns."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from clustergate.analysis.analysis import Analysis
@@ -8,6 +8,7 @@ from clustergate.analysis.conversations import turns_of
 from clustergate.analysis.flaws import Question, flawed_clusters
 from clustergate.analysis.measurement import Measurement
 from clustergate.analysis.metric_rows import main_subject
+from clustergate.analysis.opening import opened
 from clustergate.analysis.tries import Tries
 from clustergate.metrics import Metric
 from clustergate.model.listed_cases import CaseDetail, ClusterDetail
@@ -40,14 +41,23 @@ def worst_clusters(
     lengths = dict.fromkeys(blocking, share) | dict.fromkeys(
         others, _MOST_CLUSTERS_AFTER_A_BLOCK if blocking else _MOST_CLUSTERS
     )
-    tries = Tries(analysis.suite)
+    tries = Tries()
     clusters = [
         replace(c, rule_ids=tuple(d.rule_id for d in asked[question]), blocks=question in blocking)
         for question, most in lengths.items()
-        for c in flawed_clusters(question, tries, most)
+        for c in _listed(analysis, question, tries, most)
     ]
     turns = turns_of(analysis.runs, {c.group_id for c in clusters if c.group_id is not None})
     return tuple(_whole(c, turns[c.group_id]) if c.group_id in turns else c for c in clusters)
+
+
+def _listed(
+    analysis: Analysis, question: Question, tries: Tries, most: int
+) -> Iterator[ClusterDetail]:
+    clusters = flawed_clusters(question, tries, most)
+    if question.measurement.metric.spec.per_cluster:
+        return (opened(analysis, question, cluster) for cluster in clusters)
+    return clusters
 
 
 def _questions(

@@ -53,7 +53,7 @@ def history(
         for member in members:
             point = partial(
                 HistoryPoint,
-                run_id=member.run_id or member.source,
+                run_id=member.run_id,
                 time=member.time,
                 source=member.source,
             )

@@ -56,6 +56,8 @@ class ClusterDetail:
     size: int
     # The cluster's mean, or its mean change. Null when none of its cases was observed.
     mean: float | None
+    # How `mean` combines the cases: otherwise only under a metric's `per_cluster`.
+    combined_by: str = "mean"
     baseline_record: Record | None = None
     # Its cases in order. A very long cluster keeps those with a flaw and its first turns.
     cases: tuple[CaseDetail, ...]

@@ -213,7 +213,7 @@ class Background:
 class HistoryPoint:
     """One run's figure for one metric, or why it has none."""
 
-    run_id: str
+    run_id: str | None
     name: str | None
     time: datetime | None
     result: MetricResult | None

@@ -74,19 +74,19 @@ class Scale(NamedTuple):
         return [ticks[0], ticks[-1]] if crowded else ticks
 
     def passing_label(self, passing: Range) -> str:
-        low, high = (None if end is None else self._label(end) for end in passing)
+        low, high = (None if end is None else self.label(end) for end in passing)
         if low and high:
             return f"passes between {low} and {high}"
         return (
             f"passes above {low}" if low else f"passes {'below' if self.unit else 'up to'} {high}"
         )
 
-    def _label(self, value: float) -> str:
+    def label(self, value: float) -> str:
         sign = "+" if self.difference and value > 0 else ""
         return sign + format_threshold(value + 0.0, self.unit or "number", self.difference)
 
     def _tick(self, value: float) -> str:
-        return self._label(value).removesuffix(" points").replace(".0%", "%").removesuffix(".0")
+        return self.label(value).removesuffix(" points").replace(".0%", "%").removesuffix(".0")
 
 
 class Strip(NamedTuple):
@@ -99,11 +99,26 @@ class Strip(NamedTuple):
     reference: float | None = None
     # What independent cases would have given.
     naive: Reading | None = None
+    # For a regression test: the changes that reruns show, and the change that is tolerated. Its
+    # passing range is only a limit, since a smaller loss fails too once it is beyond noise.
+    noise: Range | None = None
+    tolerance: float | None = None
+
+    @property
+    def label(self) -> str:
+        if not self.passing:
+            return ""
+        if not self.noise:
+            return self.scale.passing_label(self.passing)
+        return f"max loss {self.scale.label(next(e for e in self.passing if e is not None))}"
 
     def marks(self) -> Iterator[Mark]:
-        if self.passing:
-            low, high = self.scale.span(*self.passing)
-            yield Mark("area", [(low, 0), (high, 0), (high, 1), (low, 1)], "zone")
+        if shaded := self.noise or self.passing:
+            low, high = self.scale.span(*shaded)
+            tone = "band" if self.noise else "zone"
+            yield Mark("area", [(low, 0), (high, 0), (high, 1), (low, 1)], tone)
+        for x in _positions(self.scale, [self.tolerance]):
+            yield Mark("dashes", [(x, 0), (x, 1)], "ink", 2)
         for x in _positions(self.scale, [self.reference]):
             yield Mark("dashes", [(x, 0), (x, 1)], "muted", 1)
         for x in _positions(self.scale, self.passing or ()):
@@ -141,6 +156,8 @@ class Band(NamedTuple):
     # Places along the series, each with its date.
     ticks: Sequence[tuple[float, str]]
     passing: Range | None = None
+    # Whether the band is a regression test's noise, and so the passing range only a limit.
+    of_noise: bool = False
 
     @classmethod
     def of(
@@ -167,7 +184,7 @@ class Band(NamedTuple):
 
     def marks(self) -> Iterator[Mark]:
         readings = [night.reading for night in self.nights]
-        if self.passing:
+        if self.passing and not self.of_noise:
             low, high = self.scale.span(*self.passing)
             yield Mark("area", [(0, low), (1, low), (1, high), (0, high)], "zone")
         for y, _ in self.scale.ticks():

@@ -53,6 +53,9 @@ DECISION_COLUMNS = {
     "assumptions": list[str],
     "blocks": bool,
     "unit": str,
+    "relative": bool,
+    **dict.fromkeys(("p_value", "noise", "tolerance"), float),
+    **dict.fromkeys(("covered_size", "holds_up_to_size"), int),
 }
 _RUNS = {"run_id": str, "baseline_run_id": str}
 _OUTCOME = {"action": str, "exit_code": int, **_RUNS, "error": str}
@@ -105,7 +108,7 @@ def history_frame(metric: str, points: Sequence[HistoryPoint]) -> "pl.DataFrame"
         vars(point) | {"metric": metric} | (_metric_row(point.result) if point.result else {})
         for point in points
     )
-    run = {"run_id": str, "name": str, "time": pl.Datetime("us", "UTC")}
+    run = {"run_id": str, "source": str, "name": str, "time": pl.Datetime("us", "UTC")}
     return _frame(rows, run | _METRIC | {"error": str})
 
 

@@ -25,6 +25,8 @@ LOOKS: dict[str, Look] = {
     State.PASS: Look("✓", "✅", "passed", "pass"),
 }
 WARNING = Look("!", "⚠️", "warning", "open")
+# A regression test that finds nothing proves nothing, so it gets neither a tick nor green.
+UNDETECTED = Look("=", "🔹", "no regression detected", "plain")
 NEUTRAL = Look("", "📊", "", "plain")
 FLAWS = {
     "failed": LOOKS[State.FAIL]._replace(words="falling short"),
@@ -34,7 +36,8 @@ FLAWS = {
 
 
 def look_of(decision: Decision) -> Look:
-    return LOOKS[decision.state]
+    unproven = decision.kind == "no_regression" and decision.state == State.PASS
+    return UNDETECTED if unproven else LOOKS[decision.state]
 
 
 def gravest_first(decisions: Iterable[Decision]) -> list[Decision]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 
-from clustergate.model.formatting import Unit, counted, format_interval, format_value
+from clustergate.model.formatting import Unit, counted, format_amount, format_interval, format_value
 from clustergate.model.listed_cases import ClusterDetail
 from clustergate.model.results import Decision, MetricResult, RunSummary
 from clustergate.model.states import State
@@ -18,7 +18,7 @@ BAND_CAPTION = (
     "A dashed line marks a run that ended in an error."
 )
 _MOST_CAUSES = 5
-COMPARISONS = ("superiority", "non_inferiority", "equivalence")
+COMPARISONS = ("superiority", "non_inferiority", "equivalence", "no_regression")
 
 
 def joined(*parts: object) -> str:
@@ -84,11 +84,16 @@ def is_comparison(decision: Decision) -> bool:
 def judged_figure(decision: Decision) -> str:
     """The estimate and interval that the rule was judged on."""
     reading = decision.estimate, decision.lower, decision.upper
-    return rule_figure(decision.kind, decision.unit, *reading)
+    return rule_figure(decision.kind, decision.unit, *reading, decision.noise)
 
 
 def rule_figure(
-    kind: str, unit: Unit, estimate: float | None, lower: float | None, upper: float | None
+    kind: str,
+    unit: Unit,
+    estimate: float | None,
+    lower: float | None,
+    upper: float | None,
+    noise: float | None = None,
 ) -> str:
     if estimate is None:
         return "n/a"
@@ -96,7 +101,7 @@ def rule_figure(
         return counted(round(estimate), "failure")
     value = format_value(estimate, unit, kind in COMPARISONS)
     if lower is None and upper is None:
-        return value
+        return value if noise is None else f"{value}, noise {format_amount(noise, unit)}"
     return f"{value} {format_interval(lower, upper, unit, kind in COMPARISONS)}"
 
 

@@ -23,6 +23,7 @@ from clustergate.report.blocks import (
 )
 from clustergate.report.charts import Band, Night, Reading
 from clustergate.report.series import SERIES, decisions_of, runs_of, sharpest_turns
+from clustergate.report.strips import noise_range
 from clustergate.report.text import name
 from clustergate.report.verdicts import ERROR, LOOKS, WARNING
 
@@ -55,10 +56,12 @@ def _turns(series: list[_Row]) -> Iterator[Block]:
     turns = [row for row in series if row["turn"]] or [r for r in series if r["worsening"] > 0]
     items = []
     for row in turns[:_MOST_TURNS]:
-        was = "" if row["was"] is None else f", was {_figure(row, Reading(row['was']))}"
+        before = wording.rule_figure(row["kind"], row["unit"], row["was"], None, None)
+        was = "" if row["was"] is None or row["kind"] in wording.COMPARISONS else f", was {before}"
         why = Paragraph(f"{row['state']} ({', '.join(row['reasons'])})", quiet=True)
         title = f"{_when(row)}: {_title(row)}"
-        items.append(Item(title, _figure(row) + was, [why], look=LOOKS[row["state"]]))
+        look = None if row["state"] == State.PASS else LOOKS[row["state"]]
+        items.append(Item(title, _figure(row) + was, [why], look=look))
     if items:
         yield Card(items, "The largest changes for the worse")
 
@@ -80,10 +83,12 @@ def _charts(series: list[_Row], decisions: pl.DataFrame, runs: pl.DataFrame) -> 
             lead["kind"] in wording.COMPARISONS,
             None if passing == (None, None) else passing,
         )
+        band = band._replace(of_noise=lead["kind"] == "no_regression")
+        zone = band.passing and band.scale.passing_label(band.passing)
         states, blocked = Counter(own["state"]), own.filter("blocks").to_dicts()
         about = wording.joined(
             name(lead["metric"]),
-            band.passing and band.scale.passing_label(band.passing),
+            "the band is noise, and the solid line `max_loss`" if band.of_noise else zone,
             blocked and f"blocks {wording.first_of(list(map(_when, blocked)))}",
         )
         tally = wording.joined(*(f"{states[s]:,} {s}" for s in LOOKS if states[s]))
@@ -131,7 +136,11 @@ def _night(run: _Row, decision: _Row | None) -> Night:
     if decision is None:
         return Night(run["time"], Reading(), errored=run["action"] == ERROR)
     blocked = LOOKS[decision["state"]].tone if decision["blocks"] else ""
-    return Night(run["time"], _reading(decision), blocked)
+    reading = _reading(decision)
+    if decision["noise"] is not None:
+        noise = noise_range(decision["noise"], higher_is_better=decision["passing_to"] is None)
+        reading = Reading(decision["estimate"], *noise)
+    return Night(run["time"], reading, blocked)
 
 
 def _when(row: _Row) -> str:
@@ -147,5 +156,5 @@ def _reading(row: _Row) -> Reading:
     return Reading(row["estimate"], row["lower"], row["upper"])
 
 
-def _figure(row: _Row, reading: Reading | None = None) -> str:
-    return wording.rule_figure(row["kind"], row["unit"], *(reading or _reading(row)))
+def _figure(row: _Row) -> str:
+    return wording.rule_figure(row["kind"], row["unit"], *_reading(row), row["noise"])

@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from datetime import date
 
 from clustergate.model.formatting import counted
-from clustergate.model.results import Advice, Decision, Evaluation
+from clustergate.model.results import Advice, Decision, Evaluation, RunSummary
 from clustergate.model.states import EXIT_CODES, Action, State
 from clustergate.report import wording
 from clustergate.report.blocks import Banner
 from clustergate.report.text import name, plain
-from clustergate.report.verdicts import ERROR, LOOKS, WARNING, gravest_first
+from clustergate.report.verdicts import ERROR, LOOKS, UNDETECTED, WARNING, gravest_first, look_of
 
 _BLOCKED = {
     State.FAIL: "Blocked: a rule failed",
@@ -35,6 +35,9 @@ def verdict(evaluation: Evaluation, day: date) -> Banner:
             "with warnings" if warned else "with rules skipped" if evaluation.skipped_rules else "",
         )
         headline = ", ".join(["Allowed", *filter(None, qualifiers)])
+        if not warned and any(look_of(d) == UNDETECTED for d in evaluation.decisions):
+            headline += ": no regression detected"
+            about.append("This is no proof: a loss within noise goes unseen.")
         look = WARNING if warned else LOOKS[State.PASS]
     gate_line = _gate_line(evaluation.action, evaluation.exit_code)
     return Banner(headline, _tally(evaluation), look, gate_line, about)
@@ -57,14 +60,8 @@ def _gate_line(action: Action, exit_code: int) -> str:
 
 
 def _about(evaluation: Evaluation, day: date) -> list[str]:
-    runs = [
-        wording.joined(
-            f"{run.role.title()}: {wording.run_identity(run)}",
-            (kept := _filter(evaluation, run.role)) and f"only where {kept}",
-            wording.run_size(run),
-        )
-        for run in evaluation.runs
-    ]
+    own, *baselines = evaluation.runs
+    runs = [_side(evaluation, side) for side in ([own], baselines) if side]
     suite = evaluation.options.get("suite")
     terms = wording.joined(
         f"Reported {day}",
@@ -73,6 +70,20 @@ def _about(evaluation: Evaluation, day: date) -> list[str]:
         suite and f"cases expected by {name(suite)}",
     )
     return [*runs, terms]
+
+
+def _side(evaluation: Evaluation, runs: list[RunSummary]) -> str:
+    first, kept = runs[0], _filter(evaluation, runs[0].role)
+    who, size = f"{first.role.title()}: {wording.run_identity(first)}", wording.run_size(first)
+    if len(runs) > 1:
+        sources = wording.first_of([name(run.source or run.run_id) for run in runs], 8)
+        days = sorted({wording.minute(run.time)[:10] for run in runs if run.time})
+        who = wording.joined(
+            f"{len(runs)} baselines: {sources}", " to ".join(days[:1] + days[1:][-1:])
+        )
+        errors = sum(run.errors for run in runs)
+        size = f"{counted(errors, 'error')} in all" if errors else ""
+    return wording.joined(who, kept and f"only where {kept}", size)
 
 
 def _filter(evaluation: Evaluation, role: str) -> str:

@@ -68,7 +68,7 @@ def _cluster(cluster: ClusterDetail, unfolded: bool) -> Item:
     flaws = [case.flaw for case in cluster.cases]
     mean = format_value(cluster.mean, cluster.unit, cluster.difference)
     figure = wording.joined(
-        cluster.mean is not None and f"mean {mean}",
+        cluster.mean is not None and f"{cluster.combined_by} {mean}",
         counted(cluster.size, "case"),
         *(f"{flaws.count(f):,} {FLAWS[f].words}" for f in FLAWS if f in flaws and not more),
     )

@@ -24,7 +24,7 @@ def outline(metric: str, points: Sequence[HistoryPoint]) -> Outline:
         newest and f"newest {wording.figure(newest)}",
     )
     about = list(_largest_changes(points))
-    if errored := [wording.minute(p.time) or p.run_id for p in points[::-1] if not p.result]:
+    if errored := [_when(p) for p in points[::-1] if not p.result]:
         about.append(f"No figure for {wording.first_of(errored)}")
     chart: list[Block] = []
     if units := {point.result.unit for point in points if point.result}:
@@ -53,14 +53,22 @@ def _largest_changes(points: Sequence[HistoryPoint]) -> Iterator[str]:
     for rank, (change, was, now, unit, point) in enumerate(largest):
         yield (
             f"{'Next largest' if rank else 'Largest change'}: "
-            f"{wording.minute(point.time) or point.run_id}, {format_value(change, unit, True)}, "
+            f"{_when(point)}, {format_value(change, unit, True)}, "
             f"from {format_value(was, unit)} to {format_value(now, unit)}"
         )
 
 
 def _row(point: HistoryPoint, named: bool) -> TableRow:
-    run = [wording.minute(point.time), point.run_id, *[name(point.name or "")] * named]
+    run = [wording.minute(point.time), _label(point), *[name(point.name or "")] * named]
     if not (result := point.result):
         return TableRow([*run, ERROR, ""], point.error or "", LOOKS[ERROR])
     missing = f"{result.missing:,} missing" if result.missing else ""
     return TableRow([*run, wording.figure(result), f"{result.observed:,}"], missing)
+
+
+def _label(point: HistoryPoint) -> str:
+    return name(point.run_id or point.source)
+
+
+def _when(point: HistoryPoint) -> str:
+    return wording.minute(point.time) or _label(point)

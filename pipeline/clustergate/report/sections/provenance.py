@@ -15,7 +15,7 @@ from clustergate.report.blocks import (
     Paragraph,
     Passages,
 )
-from clustergate.report.wording import joined
+from clustergate.report.wording import joined, run_identity
 
 
 def section(evaluation: Evaluation, background: Background) -> Iterator[Block]:
@@ -27,7 +27,10 @@ def section(evaluation: Evaluation, background: Background) -> Iterator[Block]:
     methods = sorted({metric.method for metric in evaluation.metrics if metric.method})
     version = f"clustergate {evaluation.clustergate_version}"
     facts = [
-        *((run.role.title(), d) for run, d in zip(evaluation.runs, digests, strict=True) if d),
+        *(
+            (run.role.title(), joined(run_identity(run), digest))
+            for run, digest in zip(evaluation.runs, digests, strict=True)
+        ),
         ("Methods", ", ".join(methods) or "none"),
         ("Software", joined(version, f"seed {evaluation.seed}")),
     ]

@@ -15,7 +15,8 @@ def section(evaluation: Evaluation, background: Background) -> Iterator[Block]:
         *(_unpaired(evaluation.comparison) if evaluation.comparison else ()),
         *(
             f"{run.role.title()}: error in {example}"
-            for run in evaluation.runs
+            # Of several baselines, the verdict counts the errors.
+            for run in evaluation.runs[: 2 if len(evaluation.runs) == 2 else 1]
             for example in run.error_examples
         ),
         *(f"Note: {note}" for note in evaluation.notes),
@@ -31,4 +32,6 @@ def _unpaired(pairing: Pairing) -> Iterator[str]:
     ):
         if count:
             named = wording.first_of(list(map(name, ids)), len(ids), count)
-            yield f"{counted(count, 'case')} only in the {role}: {named}"
+            new = role == "candidate" and pairing.new_cases
+            excluded = f" ({new:,} new, and left out of comparisons)" if new else ""
+            yield f"{counted(count, 'case')} only in the {role}{excluded}: {named}"

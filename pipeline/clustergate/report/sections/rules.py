@@ -29,10 +29,17 @@ def others(evaluation: Evaluation, background: Background) -> Iterator[Block]:
             yield _passing_slices(slices)
         else:
             yield from _cards(slices, evaluation, background)
-    if evaluation.decisions:
+    kinds = {decision.kind for decision in evaluation.decisions}
+    if kinds - {"no_regression"}:
         yield Caption(
             "The dot is the estimate and the bar its interval. "
-            "To pass, the whole bar must lie in the shaded zone."
+            "To pass, the whole bar must lie in the green zone."
+        )
+    if "no_regression" in kinds:
+        yield Caption(
+            "In a regression test the dot is the change, and the blue zone is noise: the losses "
+            "that a rerun could show. The solid line is `max_loss`, and a thick dashed one the "
+            "`tolerance`. A loss within noise goes unseen, so passing is no proof."
         )
 
 
@@ -54,6 +61,8 @@ def _passing_slices(slices: Sequence[Decision]) -> Strips:
     items: list[Item] = []
     for decision, strip in zip(slices, rule_strips(slices), strict=True):
         lines = [f"Assumes: {text}" for text in decision.assumptions if text not in shared]
+        if decision.holds_up_to_size:
+            lines.append(f"Holds for clusters of up to {decision.holds_up_to_size:,} cases.")
         if not items:
             lines += [f"In each slice, {decision.requirement}"]
             lines += [f"Each assumes: {text}" for text in shared]
