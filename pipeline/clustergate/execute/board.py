@@ -12,10 +12,10 @@ from uuid import uuid4
 from clustergate.execute.leaving import call_left_behind
 from clustergate.execute.limits import Limits
 from clustergate.execute.outputs import error_text, output_json
+from clustergate.model.config import NOT_CALLED
 
 _Item = TypeVar("_Item")
 TICK_SECONDS = 0.02
-_NOT_CALLED = "not called, since an earlier turn failed"
 _HELD_UP = "held up by another call, which blocked the event loop"
 
 
@@ -161,7 +161,7 @@ class Board:
         if turn < len(call.conversation) and not (error and self._linked):
             self._next_turns.append(Call(call.conversation, turn, call.session, call.earlier))
         elif self._linked:
-            rest = [Outcome(row, None, None, _NOT_CALLED, 0) for row in call.conversation[turn:]]
+            rest = [Outcome(row, None, None, NOT_CALLED, 0) for row in call.conversation[turn:]]
             self._finished.extend(call.earlier + rest)
         return True
 
