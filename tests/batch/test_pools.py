@@ -136,10 +136,10 @@ def test_two_workers_give_the_same_bits_from_a_script_without_a_main_guard(night
 def test_a_run_that_kills_its_worker_costs_one_error_row(nights, monkeypatch):
     poisoned = nights[1].run_id
 
-    def decide_or_die(settings, batch):
+    def decide_or_die(settings, batch, own_process):
         if any(job.candidate.source == poisoned for job in batch):
             os.kill(os.getpid(), signal.SIGKILL)
-        return decide_jobs(settings, batch)
+        return decide_jobs(settings, batch, own_process)
 
     # Also shows that a backfill with much left to do moves on to a pool by itself.
     monkeypatch.setattr(dispatch, "_SECONDS_WORTH_A_POOL", 0)

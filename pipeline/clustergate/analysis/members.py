@@ -56,8 +56,8 @@ class Member(NamedTuple):
     time: datetime | None = None
 
     @classmethod
-    def stored(cls, entry: Entry, source: str | None = None) -> "Member":
-        return cls(source or entry.run_id, entry, None, entry.time)
+    def stored(cls, entry: Entry) -> "Member":
+        return cls(entry.run_id, entry, None, entry.time)
 
     @property
     def run_id(self) -> str | None:
@@ -85,7 +85,7 @@ class Member(NamedTuple):
 
     def name_in(self, store: Store) -> str | None:
         """The name to show. A file without another has its own, less the ending."""
-        if isinstance(self.target, Entry):
+        if self.name is None and isinstance(self.target, Entry):
             return store.name_of(self.target)
         if self.name is None and isinstance(self.target, File):
             path = Path(self.target.path)
@@ -95,7 +95,8 @@ class Member(NamedTuple):
 
     def load(self, store: Store, options: Options, wanted: Collection[str] | None = None) -> Run:
         if isinstance(self.target, Entry):
-            return replace(load_stored(store, self.target, options, wanted), source=self.source)
+            run = load_stored(store, self.target, options, wanted)
+            return replace(run, source=self.source, name=self.name or run.name)
         run = read_source(self.raw, options)
         if isinstance(self.target, Piece):
             run = replace(run, identity=(self.source, self.target.content))
@@ -126,4 +127,4 @@ def _member(source: Any, label: str, catalog: Catalog | None, name: str | None =
         if is_outage(error):
             raise
         return Member(text, Unresolved(str(error)), name, time)
-    return Member.stored(entry, text) if entry else Member(text, File(text), name, time)
+    return Member(text, entry, name, entry.time) if entry else Member(text, File(text), name, time)

@@ -60,7 +60,7 @@ def dispatch(
     else:
         opening = dask_workers(scheduler)
     with opening as pool:
-        yield from _on_pool(settings, queue, pool)
+        yield from _on_pool(settings, queue, pool, is_local=scheduler is None)
 
 
 def _here(settings: Settings, queue: _Queue, may_leave: bool) -> Iterator[Batch]:
@@ -77,14 +77,14 @@ def _here(settings: Settings, queue: _Queue, may_leave: bool) -> Iterator[Batch]
         warm = True
 
 
-def _on_pool(settings: Settings, queue: _Queue, pool: Workers) -> Iterator[Batch]:
+def _on_pool(settings: Settings, queue: _Queue, pool: Workers, is_local: bool) -> Iterator[Batch]:
     running: dict[Future[Batch], list[Job]] = {}
     suspects: list[Job] = []
     while queue or running:
         sharers = _BATCHES_PER_SLOT * pool.slots()
         while queue and len(running) < sharers and not suspects:
             jobs = queue.take(sharers)
-            running[pool.submit(decide_jobs, settings, jobs)] = jobs
+            running[pool.submit(decide_jobs, settings, jobs, is_local)] = jobs
         for future in first_done(running):
             jobs = running.pop(future)
             if batch := _outcome(future, pool):
@@ -99,7 +99,9 @@ def _on_pool(settings: Settings, queue: _Queue, pool: Workers) -> Iterator[Batch
 
 def _alone(settings: Settings, job: Job, pool: Workers) -> Batch:
     """Retry a job that was out when a worker died. If it kills one unaided, it is to blame."""
-    if batch := _outcome(first_done([pool.submit(decide_jobs, settings, [job])]).pop(), pool):
+    if batch := _outcome(
+        first_done([pool.submit(decide_jobs, settings, [job], False)]).pop(), pool
+    ):
         return batch
     error = ClustergateError("its worker died while deciding it, perhaps for lack of memory.")
     return Batch(to_frame([Decider(settings).failed(job, error)]), 1, 0)

@@ -24,6 +24,7 @@ from clustergate.store.runs import open_store
 
 # A worker reports about this often, which bounds the work that a kill can lose.
 _SECONDS_PER_BATCH = 1.0
+_kept: "Decider | None" = None
 
 
 class Batch(NamedTuple):
@@ -113,9 +114,13 @@ class Decider:
             _check_unchanged(file)
 
 
-def decide_jobs(settings: Settings, jobs: Sequence[Job]) -> Batch:
-    """What a worker is sent. It keeps nothing from one batch to the next."""
-    return Decider(settings).decide(jobs)
+def decide_jobs(settings: Settings, jobs: Sequence[Job], own_process: bool) -> Batch:
+    """What a worker is sent. Only a process that ends with the backfill keeps runs for later."""
+    global _kept
+    if not own_process:
+        return Decider(settings).decide(jobs)
+    _kept = _kept or Decider(settings)
+    return _kept.decide(jobs)
 
 
 def _key(member: Member, options: Options) -> object:
