@@ -108,6 +108,7 @@ def test_a_piece_keeps_its_payloads_and_its_lines():
         (["f1e", "a2", "c3", "b4"], {}, "--time-from"),
         (list("abcd"), {"time_from": "language"}, "no time"),
         (list("1234"), {"runs_by": "nigt"}, "Did you mean 'night'"),
+        (list("1234"), {"runs_by": "group_id"}, "not a run"),
         (list("1234"), {"runs_by": "score"}, "more than 100 runs"),
     ],
 )

@@ -14,11 +14,13 @@ from typing import Any
 import polars as pl
 
 from clustergate.model.errors import ClustergateError, InputError, quoted
+from clustergate.model.names import fold
 from clustergate.model.times import parse_time, parse_timestamp
 from clustergate.model.values import to_labels
-from clustergate.read.table import Table, end_to_end
+from clustergate.read.table import GROUP_NAMES, ID_NAMES, Table, end_to_end
 
 MOST_RUNS = 100_000
+_ONE_VALUE = "Name a column that has one value for a whole run, such as its date."
 _DAY_OR_MONTH_FIRST = re.compile(r"\d\d?([-/.])\d\d?\1(19|20)\d\d\b|\d\d?/\d\d?/\d\d\b")
 
 
@@ -56,6 +58,10 @@ def split(parts: Iterable[Table], runs_by: str, time_from: str | None, folder: P
     pieces: dict[datetime | str, Piece] = {}
     for part in parts:
         column = part.require(runs_by, "--runs-by")
+        if fold(column) in (*ID_NAMES, *GROUP_NAMES):
+            raise InputError(
+                f"--runs-by {quoted(column)} names a case or a cluster, not a run. {_ONE_VALUE}"
+            )
         payloads = part.payloads() if part.payloads else None
         for value, rows in _rows_by_value(part, column):
             date = as_date(value)
@@ -114,7 +120,7 @@ def _check_count(runs: int, part: Table, column: str) -> None:
     if runs > MOST_RUNS:
         raise InputError(
             f"{part.origin}: --runs-by {quoted(column)} makes more than {MOST_RUNS:,} runs, the "
-            "limit. Name a column that has one value for a whole run, such as its date."
+            f"limit. {_ONE_VALUE}"
         )
 
 
