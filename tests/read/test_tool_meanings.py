@@ -1,10 +1,12 @@
 """A tool's log is judged as the tool means it: its clusters, its gaps and its own figures."""
 
 import json
+import random
 import shutil
 from pathlib import Path
 
 import pytest
+from sklearn.metrics import f1_score
 from tests.read.reading import column, read, refusal, save
 from tests.read.tool_logs import (
     INPUTS,
@@ -81,6 +83,10 @@ def test_of_nested_clusters_the_widest_counts_and_crossed_ones_need_a_choice():
     ("name", "metric", "estimate", "expected"),
     [
         ("inspect/header_ids_differ.json", "grade", 1, (20, 0, 0)),
+        ("inspect/at_least_3.json", "match", 0.5, (60, 0, 0)),
+        ("inspect/labels.json", "grade.neutral", 0.75, (20, 0, 0)),
+        ("inspect/labels.json", "grade.slanted", 0.25, (20, 0, 0)),
+        ("lm-eval/unweighted_group", "exact_match", 0.575, (130, 0, 0)),
         ("inspect/excluded.json", "match", 46 / 48, (48, 0, 12)),
         ("inspect/early_stopping.json", "match", 0.7375, (20, 0, 0)),
         ("inspect/two_tasks", "match", (0.2 + 58 / 60) / 2, (120, 0, 0)),
@@ -145,7 +151,17 @@ def test_tasks_may_differ_in_epochs_and_scorers_and_a_retry_replaces_its_log():
     assert figure("logs", "f1")["missing_replicates"] == 0
 
 
-@pytest.mark.parametrize(("reducer", "estimate"), [("pass_at_2", 5 / 9), ("pass_k_2", 1 / 3)])
+@pytest.mark.parametrize(
+    ("reducer", "estimate"),
+    [
+        ("pass_at_2", 5 / 9),
+        ("pass_k_2", 1 / 3),
+        ("at_least_1", 2 / 3),
+        ("max", 2 / 3),
+        ("min", 1 / 3),
+        ("mode", 1 / 3),
+    ],
+)
 def test_inspects_counting_reducers_are_followed(reducer, estimate):
     log = inspect_log("log.eval", ["CCC", "CII", "III"], {"accuracy": {"value": estimate}}, reducer)
     assert figure(log, "match")["estimate"] == pytest.approx(estimate)
@@ -156,7 +172,7 @@ def test_inspects_counting_reducers_are_followed(reducer, estimate):
     [
         ({"accuracy": {"value": 0.444}, "stderr": {"value": 0.3}}, None, False),
         ({"stderr": {"value": 0.3}}, None, False),
-        ({"accuracy": {"value": 1 / 3}}, "mode", True),
+        ({"accuracy": {"value": 1 / 3}}, "first", True),
         ({"harmonic": {"value": 0.2}, "stderr": {"value": 4 / 9}}, None, True),
     ],
 )
@@ -164,19 +180,43 @@ def test_inspects_own_figure_is_held_against_ours(metrics, reducer, doubted):
     assert bool(doubts(inspect_log("log.json", ["CCC", "CII", "III"], metrics, reducer))) == doubted
 
 
-@pytest.mark.parametrize(
-    ("name", "metric", "both"),
-    [
-        ("inspect/at_least_3.json", "match", ("0.5", "0.8333")),
-        ("lm-eval/unweighted_group", "exact_match", ("0.575", "0.8923")),
-    ],
-)
-def test_a_name_that_means_something_else_is_refused_until_it_is_declared(name, metric, both):
-    rule = {"metric": metric, "min": 0.6}
-    with pytest.raises(ClustergateError, match=".*".join([*both, "type: mean"])):
-        cg.gate(INPUTS / name, policy(rule), no_group=True)
-    declared = policy(rule, metrics=[{"id": metric, "type": "mean"}])
-    assert cg.gate(INPUTS / name, declared, no_group=True).allowed
+def test_a_name_that_means_something_else_is_refused_until_it_is_declared():
+    log = inspect_log("log.eval", ["C"] * 30 + ["I"] * 6, {"harmonic": {"value": 0.5}})
+    rule = {"metric": "match", "min": 0.6}
+    with pytest.raises(ClustergateError, match=r"0\.5.*0\.8333.*type: mean"):
+        cg.gate(log, policy(rule))
+    assert cg.gate(log, policy(rule, metrics=[{"id": "match", "type": "mean"}])).allowed
+
+
+def test_a_grouped_metric_that_weighs_its_groups_alike_is_followed():
+    params = {"metric": {"name": "inspect_ai/accuracy"}, "group_key": "topic", "all": "groups"}
+    figures = {"all": 0.5, "big": 1, "small": 0}
+    metrics = {name: {"value": value, "params": params} for name, value in figures.items()}
+    log = inspect_log(
+        "log.eval", ["I", "C", "C", "C"], metrics, metadata=lambda n: {"topic": n > 0}
+    )
+    assert figure(log, "match")["estimate"] == pytest.approx(0.5) and not doubts(log)
+
+
+def test_a_group_whose_weights_are_unknown_is_refused():
+    (summary,) = shutil.copytree(INPUTS / "lm-eval/unweighted_group", Path("out")).glob("results*")
+    summary.write_text(summary.read_text().replace("0.575", "0.7"))
+    assert "gives 0.7, but the documents' mean is 0.8923" in doubts("out")["exact_match"]
+
+
+def test_lm_evals_pairs_give_f1_and_ratios():
+    chance = random.Random(3)
+    pairs = [[int(chance.random() < 0.3), chance.randrange(2)] for _ in range(80)]
+    f1 = f1_score(*zip(*pairs, strict=True))
+    assert figure(lm_eval_run(pairs, f1, "f1"), "m")["estimate"] == pytest.approx(f1)
+    assert figure(lm_eval_run([[1, 2], [0, 8]], 0.1, "own"), "m")["estimate"] == pytest.approx(0.1)
+    assert "m" not in read(lm_eval_run([[1, 2], [0, 8]], 0.25, "own")).cases.columns
+
+
+def test_no_failures_on_promptfoos_repeats_finds_the_test_that_always_fails():
+    ever = {"id": "ever", "type": "pass_at_k", "source": "success", "k": 5}
+    rules = policy({"metric": "ever", "max_failures": 0}, metrics=[ever])
+    assert cg.gate(INPUTS / "promptfoo/repeats.json", rules).decisions[0].state == "FAIL"
 
 
 def test_one_task_of_an_unweighted_group_is_its_own_mean():
@@ -190,6 +230,7 @@ def test_one_task_of_an_unweighted_group_is_its_own_mean():
         ("part", "acc_even", 1, (60, 0, 60)),
         ("nanm", "acc_even", 1, (60, 0, 60)),
         ("sentinel", "4096", 1, (60, 0, 60)),
+        ("roll", "bits_per_byte", 0.17677509654170664, (10, 0, 0)),
         ("mc", "acc", 1 / 3, (30, 0, 0)),
     ],
 )

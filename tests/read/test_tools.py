@@ -37,7 +37,9 @@ def test_inspect_scores_of_every_kind(path):
     assert scores(run, "scores.error") == [1, 0.5, 0, None]
     assert scores(run, "parts.a") == [1, 0, 0, 0]
     assert column(run, "pick") == list("ABCD")
-    assert [(metric.id, metric.range) for metric in run.metrics] == [("grade", (0, 1))]
+    assert [(metric.id, metric.range) for metric in run.metrics if metric.range] == [
+        ("grade", (0, 1))
+    ]
     assert run.payloads(["1"]).rows() == [("1", '"question 1"', '"yes"', '"answer 1"')]
 
 
@@ -100,10 +102,10 @@ def test_lm_eval_filters_are_never_pooled():
 
 
 def test_lm_eval_values_that_are_not_means_are_not_taken_for_them():
-    first = lm_eval_sample(0, {"acc": 1, "f1": [1, 0], "perplexity": -2.5})
+    first = lm_eval_sample(0, {"acc": 1, "mcc": [1, 0], "perplexity": -2.5})
     run = read(write_lm_eval("out", "t", [first, lm_eval_sample(1, {"acc": 0, "late": 1})]))
     assert run.cases["acc", "loglikelihood", "late"].rows() == [(1, -2.5, None), (0, None, 1)]
-    assert "f1" not in run.cases.columns and "f1" in run.notes[0]
+    assert "mcc" not in run.cases.columns and "mcc" in run.notes[0]
 
 
 def test_older_lm_eval_samples_do_not_list_their_metrics():

@@ -8,12 +8,13 @@ from typing import Any
 
 import polars as pl
 
+from clustergate.model.advice import AdvisedError, Change, WayOut
 from clustergate.model.cases import ID, LINE, PAYLOADS
 from clustergate.model.errors import InputError, listed
 from clustergate.read.files import Source, later, read_text
 from clustergate.read.formats import json_text
 from clustergate.read.formats.json_text import Batch, Record, batches, decode, first_record, only
-from clustergate.read.formats.lm_eval_results import RENAMED, TOOL, Results
+from clustergate.read.formats.lm_eval_results import RENAMED, SECOND, TOOL, Results
 from clustergate.read.formats.records import from_records
 from clustergate.read.formats.tool_output import combine_tasks, is_chosen, laid_out_by, score_name
 from clustergate.read.table import Table
@@ -92,9 +93,10 @@ def _choose(files: list[Path], source: Source) -> list[Path]:
             raise InputError(f"{folder}: --where matches no {part}. Choose from {listed(values)}.")
     runs = sorted({str(_name_part(file, "run")) for file in files})
     if len(runs) > 1:
-        raise InputError(
-            f"{folder}: holds {len(runs)} runs of {TOOL}: {listed(runs)}. The column 'run' tells "
-            f"them apart: choose one with --where run={runs[-1]}."
+        raise AdvisedError(
+            f"{folder}: holds {len(runs)} runs of {TOOL}: {listed(runs)}.",
+            [WayOut("Choose the latest with", Change(where=(("run", runs[-1]),)))],
+            "Choose one with --where run=TIMESTAMP.",
         )
     return files
 
@@ -162,11 +164,16 @@ def _rows(data: bytes, origin: str) -> Iterator[Batch]:
 
 
 def _row(sample: Record) -> Record:
+    scores = {}
+    for metric in _metrics_of(sample):
+        value = scores[metric] = sample.get(metric)
+        if type(value) is list and len(value) == 2 and all(type(v) in (int, float) for v in value):
+            scores[metric], scores[metric + SECOND] = value
     return {
         "doc_id": sample["doc_id"],
         "doc": sample.get("doc"),
         "filter": sample.get("filter"),
-        _SCORES: {metric: sample.get(metric) for metric in _metrics_of(sample)},
+        _SCORES: scores,
     }
 
 
@@ -203,4 +210,4 @@ def _with_metrics(table: Table, filters: Collection[str], results: Results) -> T
     keys = _keys(table, filters)
     table = table.holding(table.frame.rename({f"{_SCORES}.{keys[name]}": name for name in keys}))
     with laid_out_by(TOOL, str(results.path)):
-        return results.with_meanings(table, keys) if "task" in table.frame else table
+        return results.with_meanings(table, keys)

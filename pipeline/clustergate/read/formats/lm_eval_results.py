@@ -1,9 +1,11 @@
 """lm-evaluation-harness's results file: how many documents ran, and what its figures mean."""
 
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from itertools import count, islice
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import polars as pl
@@ -21,6 +23,8 @@ from clustergate.read.table import Table
 TOOL = "lm-evaluation-harness"
 # The tool files a document's log-likelihood under `perplexity`, and exponentiates only the mean.
 RENAMED = {"perplexity": "loglikelihood"}
+# A metric whose documents give a pair of numbers has the second in a column with this ending.
+SECOND = ".second"
 _MEANS = (None, "mean", "nanmean")
 # How some tasks, such as RULER's, mark a metric that is not for this document.
 _NOT_APPLICABLE = -1
@@ -64,21 +68,50 @@ class Results:
 
     def with_meanings(self, table: Table, keys: Mapping[str, str]) -> Table:
         """One task, with each metric as the tool means it."""
-        frame, specs = table.frame, []
-        task = frame["task"][0]
+        task = table.frame["task"][0] if "task" in table.frame else ""
+        specs, columns = [], {key: name for name, key in keys.items()}
         for name, key in keys.items():
-            metric, scores = key.rpartition(",")[0], to_scores(frame[name]).values
+            metric, _, suffix = key.rpartition(",")
+            if metric.endswith(SECOND):
+                continue
             higher = self._entry("higher_is_better", task).get(metric)
-            declared: Record = {"direction": {True: "min", False: "max"}.get(higher)}
-            if metric in RENAMED:
-                declared["direction"] = "min"
+            direction = "min" if metric in RENAMED else {True: "min", False: "max"}.get(higher)
+            scores, declared = to_scores(table.frame[name]).values, dict[str, Any]()
+            if second := columns.get(f"{metric}{SECOND},{suffix}"):
+                table, declared = self._of_pairs(table, task, key, name, second)
+            elif metric in RENAMED:
+                pass
             elif (left_out := self._left_out(task, key, scores)) is None:
-                declared |= self._aggregate(task, name, key, scores)
+                declared = self._aggregate(task, name, key, scores)
             elif left_out.any():
-                frame = excluding(frame, name, left_out).with_columns(scores.set(left_out, None))
-            if any(declared.values()):
-                specs.append(MetricSpec.model_validate({"id": name} | declared))
-        return replace(table, frame=frame, metrics=tuple(specs))
+                table = table.holding(excluding(table.frame, name, left_out))
+                table = table.adding(scores.set(left_out, None))
+            if (declared or direction) and name in table.frame:
+                specs.append(
+                    MetricSpec.model_validate({"id": name, "direction": direction} | declared)
+                )
+        return replace(table, metrics=tuple(specs))
+
+    def _of_pairs(
+        self, table: Table, task: str, key: str, name: str, second: str
+    ) -> tuple[Table, Record]:
+        """A metric of sums over the documents' pairs. One that we cannot follow is left out."""
+        aggregation = self._aggregation(task, key) or key.rpartition(",")[0]
+        a, b = (to_scores(table.frame[column]).values for column in (name, second))
+        declared: Record = {"type": "ratio", "numerator": name, "denominator": second}
+        if aggregation == "bits_per_byte":
+            a = a / -math.log(2)
+        top, bottom = float(a.sum()), float(b.sum())
+        if aggregation == "f1" and pl.concat([a, b]).drop_nulls().is_in([0.0, 1.0]).all():
+            # The pair is the truth and then the prediction.
+            a, b, declared = b.alias(name), a.alias(second), {"type": "f1", "label": second}
+            top, bottom = 2 * float((a * b).sum()), top + bottom
+        figure = self._figure(task, key, len(a))
+        is_known = aggregation == "bits_per_byte" or declared["type"] == "f1"
+        if is_known if figure is None else agrees(top / bottom if bottom else 0, figure):
+            return table.adding(a, b).labelling(second), declared
+        note = f"left out {quoted(name)}, which {TOOL} does not compute as a ratio of sums."
+        return table.holding(table.frame.drop(name, second)).noting(note), {}
 
     def _figure(self, task: str, key: str, rows: int) -> float | None:
         """The tool's own figure, if it is of just these rows."""
@@ -117,21 +150,35 @@ class Results:
         return [task for m in members for task in self._tasks_of(m, (*above, group))] or [group]
 
     def with_groups(self, table: Table, keys: Mapping[str, str]) -> Table:
-        """Several tasks. We count each document once, and a group's figure may not."""
+        """Several tasks. We count each document once, and a group may count each task once."""
         specs = {spec.id: spec for spec in table.metrics}
-        frame, tasks = table.frame, set(table.frame["task"].unique())
-        for group in self.document.get("group_subtasks") or ():
-            members = self._tasks_of(group)
-            for name, key in keys.items():
-                figure = self._entry("results", group).get(key)
-                parts = {task: self._entry("results", task).get(key) for task in members}
-                parts = {task: float(part) for task, part in parts.items() if is_figure(part)}
-                if not (is_figure(figure) and len(parts) > 1 and tasks.issuperset(parts)):
-                    continue
-                counted = frame.remove(frame.get_column(excluded_column(name), default=False))
-                pooled: Any = counted["task"].replace_strict(parts, default=None).mean()
-                if not agrees(pooled, figure):
-                    found = f"For the group {quoted(group)}, {_gives(figure, pooled)}"
-                    spec = specs.get(name, MetricSpec(id=name))
-                    specs[name] = spec.model_copy(update={"mismatch": mismatch(name, found)})
+        for name in (name for name in keys if name in table.frame):
+            spec = specs.get(name, MetricSpec(id=name))
+            flags = table.frame.get_column(excluded_column(name), default=False)
+            if declared := self._weighting(spec, keys[name], table.frame.remove(flags)["task"]):
+                specs[name] = spec.model_copy(update=declared)
         return replace(table, metrics=tuple(specs.values()))
+
+    def _weighting(self, spec: MetricSpec, key: str, documents: pl.Series) -> Record:
+        """`documents` holds the task of each one that has the metric."""
+        tasks, declared = set(documents.unique()), dict[str, Any]()
+        for group in self.document.get("group_subtasks") or ():
+            figure = self._entry("results", group).get(key)
+            parts = {task: self._entry("results", task).get(key) for task in self._tasks_of(group)}
+            parts = {task: float(part) for task, part in parts.items() if is_figure(part)}
+            if not (is_figure(figure) and len(parts) > 1 and tasks.issuperset(parts)):
+                continue
+            pooled: Any = documents.replace_strict(parts, default=None).mean()
+            is_whole = len(parts) == len(tasks)
+            if spec.type:
+                found = f"{TOOL} averages its tasks' figures, which are not means"
+            elif agrees(pooled, figure):
+                if is_whole:
+                    return {}
+                continue
+            elif is_whole and agrees(fmean(parts.values()), figure):
+                return {"average_over": "task"}
+            else:
+                found = _gives(figure, pooled)
+            declared = {"mismatch": mismatch(spec.id, f"For the group {quoted(group)}, {found}")}
+        return declared

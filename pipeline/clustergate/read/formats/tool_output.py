@@ -99,6 +99,7 @@ def combine_tasks(tasks: Mapping[str, Table], origin: str) -> Table:
         if lacking := {task for task, _ in reported} - having:
             frame = excluding(frame, metric, pl.col("task").is_in(lacking))
         specs += _shared_spec(metric, (t for t in answered if metric in t.frame))
+    specs += (spec for spec in whole.metrics if spec.id not in whole.frame)
     return replace(whole, frame=frame, metrics=tuple(specs))
 
 
