@@ -36,7 +36,8 @@ def read_document(log: Any, source: Source) -> Table | None:
     spec = log.get("eval") if isinstance(log, dict) else None
     if not (isinstance(spec, dict) and "task" in spec and "dataset" in spec):
         return None
-    return _read(log, items(log.get("samples") or [], _Sample), source)
+    with tool.laid_out_by("Inspect AI", source.origin):
+        return _read(log, items(log.get("samples") or [], _Sample), source)
 
 
 def read_archive(archive: "Archive", source: Source) -> Table | None:

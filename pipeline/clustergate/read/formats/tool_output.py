@@ -8,10 +8,11 @@ from functools import lru_cache
 from typing import Any, TypeGuard
 
 import polars as pl
+from polars.exceptions import PolarsError
 
 from clustergate.model.cases import ERROR, ID, PLANNED, REPLICATE, excluded_column, is_structural
 from clustergate.model.declarations import MetricSpec
-from clustergate.model.errors import InputError, quoted
+from clustergate.model.errors import ClustergateError, InputError, quoted
 from clustergate.model.names import fold
 from clustergate.read import limits
 from clustergate.read.files import Source
@@ -36,7 +37,9 @@ def laid_out_by(tool: str, origin: str) -> Iterator[None]:
     """Refuse a file that began like a tool's output but has another shape further in."""
     try:
         yield
-    except (KeyError, IndexError, TypeError, AttributeError) as error:
+    except ClustergateError:
+        raise
+    except (LookupError, TypeError, ValueError, AttributeError, PolarsError) as error:
         raise InputError(
             f"{origin}: not laid out as {tool} writes it ({type(error).__name__}: {error}). "
             "Write it again with that tool, or save the results as a plain table."
