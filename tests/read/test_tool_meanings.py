@@ -325,3 +325,19 @@ def test_cases_that_are_kept_beside_the_results_are_refused(beside):
 def test_a_summary_of_the_same_cases_is_no_obstacle():
     summary = {"errors": [], "failed_ids": ["c0"], "failures": 1, "total_cases": 5, "timeout": 30}
     assert read(save("run.json", json.dumps({"results": ROWS} | summary))).cases.height == 5
+
+
+@pytest.mark.parametrize(
+    ("name", "metric", "options"),
+    [
+        ("inspect/labels.json", "grade.neutral", {}),
+        ("inspect/at_least_3.json", "match", {"no_group": True}),
+        ("inspect/early_stopping.json", "match", {"no_group": True}),
+        ("lm-eval/unweighted_group", "exact_match", {}),
+        ("lm-eval/aggregations", "bits_per_byte,none", {}),
+    ],
+)
+def test_a_stored_run_keeps_its_tools_meaning(name, metric, options):
+    stored = figure(cg.ingest(INPUTS / name, **options), metric)
+    direct = figure(INPUTS / name, metric, **options)
+    assert all(stored[key] == direct[key] for key in ("estimate", "excluded", "missing_replicates"))

@@ -105,7 +105,7 @@ def test_lm_eval_values_that_are_not_means_are_not_taken_for_them():
     first = lm_eval_sample(0, {"acc": 1, "mcc": [1, 0], "perplexity": -2.5})
     run = read(write_lm_eval("out", "t", [first, lm_eval_sample(1, {"acc": 0, "late": 1})]))
     assert run.cases["acc", "loglikelihood", "late"].rows() == [(1, -2.5, None), (0, None, 1)]
-    assert "mcc" not in run.cases.columns and "mcc" in run.notes[0]
+    assert "mcc" not in run.cases.columns and "mcc" in run.notes[-1]
 
 
 def test_older_lm_eval_samples_do_not_list_their_metrics():

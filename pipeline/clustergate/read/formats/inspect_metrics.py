@@ -98,8 +98,8 @@ def _meaning(
         None if any(label in _MEANS for _, label in figures) else _categories(summaries, scores)
     )
     followed = {"average_over": category} if category else {}
-    if averaged and reducer and (counting := _counting(reducer, scores)):
-        return followed | counting
+    if averaged and reducer and not category and (counting := _counting(reducer, scores)):
+        return counting
     parts = scores.partition_by(category) if category else [scores]
     ours: Any = pl.Series([tool.mean_of_cases(part) for part in parts], dtype=pl.Float64).mean()
     how = f", with epochs reduced by {quoted(reducer)}," if reducer else ""

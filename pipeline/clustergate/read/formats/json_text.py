@@ -3,7 +3,7 @@
 import io
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import chain
 from typing import Any, TypedDict
@@ -37,8 +37,12 @@ def only(*keys: str) -> Any:
 
 
 def encode(value: object) -> str:
+    return encode_each([value])[0].decode()
+
+
+def encode_each(values: Iterable[object]) -> list[bytes]:
     try:
-        return _ENCODER.encode(value).decode()
+        return list(map(_ENCODER.encode, values))
     except RecursionError:
         raise InputError(f"{_TOO_DEEP}.") from None
 

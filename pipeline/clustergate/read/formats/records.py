@@ -14,7 +14,7 @@ from clustergate.model.declarations import Columns
 from clustergate.model.errors import InputError, quoted
 from clustergate.model.names import fold
 from clustergate.read import limits
-from clustergate.read.formats.json_text import Batch, Record, encode
+from clustergate.read.formats.json_text import Batch, Record, encode, encode_each
 from clustergate.read.formats.named_scores import LIST_NAME, by_name
 from clustergate.read.formats.tool_output import TAKEN
 from clustergate.read.table import Table, check_width, key_names, left_out, stack, tidy_names
@@ -42,11 +42,12 @@ def from_records(
     frame = pl.DataFrame([column for column in stack(frames) if flattener.keeps(column.name)])
     frame.columns = tidy_names(flattener.short_names(frame.columns), origin)
     payloads = frame.select(name for name in PAYLOADS if name in frame.columns)
+    as_text = pl.all().cast(pl.String).replace("null", None)
     return Table(
         frame=pl.DataFrame([*frame.drop(payloads.columns), pl.concat(lines)]),
         origin=origin,
         line_unit=line_unit,
-        payloads=(lambda: payloads) if payloads.width else None,
+        payloads=(lambda: payloads.select(as_text)) if payloads.width else None,
     ).noting(*left_out(flattener.left_out()))
 
 
@@ -142,7 +143,7 @@ class _Flattener:
 
     def _column(self, name: str, values: list[Any], types: set[type]) -> pl.Series:
         if fold(name) in PAYLOADS:
-            return pl.Series([None if v is None else encode(v) for v in values], dtype=pl.String)
+            return pl.Series(encode_each(values), dtype=pl.Binary)
         if types - _NESTED_TYPES or fold(name) in self.kept_whole:
             self.scalars.add(name)
         if types & _NESTED_TYPES and fold(name) not in self.kept_whole:
