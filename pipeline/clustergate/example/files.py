@@ -5,7 +5,7 @@ import os
 from importlib.resources import files
 from pathlib import Path
 
-from clustergate.example import app, support_bot, worked
+from clustergate.example import app, nightly, support_bot, worked
 from clustergate.model.errors import InputError, listed
 
 _PACKAGE = files("clustergate.example")
@@ -33,7 +33,12 @@ def data_files() -> dict[str, str]:
         "baseline.jsonl": _jsonl(support_bot.results(support_bot.BASELINE, seed=1)),
         "candidate.jsonl": _jsonl(support_bot.results(support_bot.CANDIDATE, seed=2)),
     }
+    nights = {f"v1-{n}.csv": _csv(nightly.night(n)) for n in range(1, nightly.RERUNS + 1)} | {
+        "unchanged.csv": _csv(nightly.night(nightly.RERUNS + 1)),
+        "regressed.csv": _csv(nightly.night(nightly.RERUNS + 2, regressed=True)),
+    }
     folders = {
+        "nightly": _templates("nights") | nights,
         "worked-example": starter_files() | _templates("variants") | variants,
         "support-bot": _templates("support") | support,
     }
@@ -77,3 +82,9 @@ def _templates(folder: str) -> dict[str, str]:
 
 def _jsonl(rows: list[worked.Row]) -> str:
     return "".join(f"{json.dumps(row)}\n" for row in rows)
+
+
+def _csv(rows: list[worked.Row]) -> str:
+    """For cells that need no quotes."""
+    lines = [rows[0].keys(), *(row.values() for row in rows)]
+    return "".join(",".join(map(str, line)) + "\n" for line in lines)
