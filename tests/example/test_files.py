@@ -16,7 +16,9 @@ def rows_of(text):
 def test_the_data_folder_is_what_the_generator_writes():
     data = ROOT / "data"
     found = [
-        path for name in ("worked-example", "support-bot", "nightly") for path in (data / name).glob("*.*")
+        path
+        for name in ("worked-example", "support-bot", "nightly")
+        for path in (data / name).glob("*.*")
     ]
     texts = {
         path.relative_to(data).as_posix(): path.read_text() for path in found if path.is_file()

@@ -86,5 +86,5 @@ def _jsonl(rows: list[worked.Row]) -> str:
 
 def _csv(rows: list[worked.Row]) -> str:
     """For cells that need no quotes."""
-    lines = [rows[0].keys(), *(row.values() for row in rows)]
+    lines = [list(rows[0]), *(list(row.values()) for row in rows)]
     return "".join(",".join(map(str, line)) + "\n" for line in lines)
