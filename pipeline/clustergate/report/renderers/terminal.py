@@ -67,7 +67,7 @@ def _draw(section: Iterable[blocks.Block], indent: str) -> Iterator[_Line]:
                 yield from _item(block, indent)
             case blocks.Strips(_, groups):
                 for group in groups:
-                    yield from (_GAP, *_draw(group, indent))
+                    yield from (_GAP, *_draw(group, indent), _GAP)
             case blocks.Card(inner, title, look):
                 # A card with a look is about its first block, which the others explain.
                 head = [blocks.Heading(title)] if title else inner[:1] if look else []

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from clustergate.model.formatting import counted, format_threshold
+from clustergate.model.formatting import counted, format_threshold, format_value
 from clustergate.model.results import Background, Evaluation, MetricResult
 from clustergate.report import wording
-from clustergate.report.blocks import Block, Heading, Item, Paragraph, Strips
+from clustergate.report.blocks import Block, Heading, Item, PageOnly, Paragraph, Strips
 from clustergate.report.charts import Strip
 from clustergate.report.strips import metric_strips
 from clustergate.report.text import name
@@ -41,7 +41,7 @@ def _item(metric: MetricResult, strip: Strip) -> Item:
     effect, size = metric.design_effect, metric.effective_sample_size
     lines = [
         _counts(metric),
-        wording.joined(*(f"{role} {wording.figure(m)}" for role, m in sides.items() if m)),
+        wording.joined(*(f"{role} {_own_figure(m)}" for role, m in sides.items() if m)),
         wording.joined(
             metric.scope == wording.GLOBAL and metric.description,
             effect is not None and f"design effect {effect:,.2f}",
@@ -57,8 +57,14 @@ def _item(metric: MetricResult, strip: Strip) -> Item:
             f"Its interval, {interval}, is far wider than the values seen, since it allows for "
             f"unseen cases as high as {format_threshold(top, metric.unit)}."
         )
-    body = [Paragraph(line, quiet=True) for line in lines if line]
+    body: list[Block] = [Paragraph(line, quiet=True) for line in lines if line]
+    if metric.scope != wording.GLOBAL and not top:
+        body[1:] = [PageOnly(body[1:])]
     return Item(wording.scoped(metric.metric, metric.scope), figure, body, strip)
+
+
+def _own_figure(side: MetricResult) -> str:
+    return format_value(side.estimate, side.unit) if _dwarfing_limit(side) else wording.figure(side)
 
 
 def _dwarfing_limit(metric: MetricResult) -> float | None:

@@ -6,7 +6,7 @@ from itertools import groupby
 from clustergate.model.results import Background, Decision, Evaluation
 from clustergate.model.states import State
 from clustergate.report import wording
-from clustergate.report.blocks import Block, Caption, Card, Facts, Item, Paragraph, Strips
+from clustergate.report.blocks import Block, Caption, Card, Facts, Item, PageOnly, Paragraph, Strips
 from clustergate.report.charts import Strip
 from clustergate.report.strips import rule_strips
 from clustergate.report.verdicts import gravest_first, look_of
@@ -39,7 +39,8 @@ def others(evaluation: Evaluation, background: Background) -> Iterator[Block]:
         yield Caption(
             "In a regression test the dot is the change, and the blue zone is noise: the losses "
             "that a rerun could show. The solid line is `max_loss`, and a thick dashed one the "
-            "`tolerance`. A loss within noise goes unseen, so passing is no proof."
+            "`tolerance`. A loss within noise goes unseen, so passing is no proof. Rules and "
+            "slices share one chance of a false alarm, so a loss just past noise may pass too."
         )
 
 
@@ -48,7 +49,7 @@ def _cards(
 ) -> Iterator[Block]:
     advice = {(item.rule_id, item.scope): item.advice for item in background.advice}
     for decision in decisions:
-        item = _item(decision, [wording.reasoning(decision)], rule_strips([decision])[0])
+        item = _item(decision, [Paragraph(wording.reasoning(decision))], rule_strips([decision])[0])
         clusters = evaluation.failures or background.worst_clusters
         steps = wording.steps(decision, clusters, advice.get((decision.rule_id, decision.scope)))
         assumed = Facts([("Assumes", text) for text in decision.assumptions], quiet=True)
@@ -56,25 +57,30 @@ def _cards(
 
 
 def _passing_slices(slices: Sequence[Decision]) -> Strips:
-    """What all the slices share is said once, under the first."""
-    shared = [a for a in slices[0].assumptions if all(a in d.assumptions for d in slices)]
+    """Each kind of assumption is spelt out once. Only a page gives every slice's own figures."""
     items: list[Item] = []
+    said: set[str] = set()
     for decision, strip in zip(slices, rule_strips(slices), strict=True):
-        lines = [f"Assumes: {text}" for text in decision.assumptions if text not in shared]
-        if decision.holds_up_to_size:
-            lines.append(f"Holds for clusters of up to {decision.holds_up_to_size:,} cases.")
-        if not items:
-            lines += [f"In each slice, {decision.requirement}"]
-            lines += [f"Each assumes: {text}" for text in shared]
-        items.append(_item(decision, lines, strip, quiet=True))
+        lines = [] if items else [f"In each slice, {decision.requirement}"]
+        size = decision.holds_up_to_size
+        own = [f"Holds for clusters of up to {size:,} cases."] if size else []
+        for assumption in decision.assumptions:
+            code = assumption.partition(":")[0]
+            if code in said:
+                own.append(f"Assumes: {assumption}")
+            else:
+                lines.append(f"Assumes, as other slices may: {assumption}")
+            said.add(code)
+        details = PageOnly([Paragraph(line, quiet=True) for line in own])
+        items.append(_item(decision, [*(Paragraph(line, True) for line in lines), details], strip))
     return Strips("Rule", [items])
 
 
-def _item(decision: Decision, lines: list[str], strip: Strip | None, quiet: bool = False) -> Item:
+def _item(decision: Decision, body: list[Block], strip: Strip | None) -> Item:
     return Item(
         wording.scoped(decision.rule_id, decision.scope),
         wording.judged_figure(decision),
-        [Paragraph(line, quiet) for line in lines],
+        body,
         strip,
         look_of(decision),
         wording.outcome(decision),
