@@ -15,6 +15,7 @@ from clustergate.report.verdicts import FLAWS
 _RECORDS = {
     "always_passed": "Passed in every baseline run",
     "flaky": "Already flaky or failing in the baseline runs",
+    None: "With missing cases",
 }
 
 
@@ -47,7 +48,7 @@ def _card(clusters: list[ClusterDetail], with_text: bool) -> Card:
     noun = "case" if all(c.group_id is None for c in clusters) else "cluster"
     blocks: list[Block] = []
     for record, alike in groupby(clusters, lambda cluster: cluster.baseline_record):
-        if record:
+        if any(cluster.baseline_record for cluster in clusters):
             blocks.append(Paragraph(f"{_RECORDS[record]}:"))
         blocks += (_cluster(c, unfolded=with_text and c.blocks and c is first) for c in alike)
     if more := first.among - len(clusters):

@@ -17,7 +17,9 @@ _MOST_PASSING_CARDS = 2
 
 def blocking(evaluation: Evaluation, background: Background) -> Iterator[Block]:
     decisions = [decision for decision in evaluation.decisions if decision.blocks]
-    return _cards(gravest_first(decisions), evaluation, background)
+    yield from _cards(gravest_first(decisions), evaluation, background)
+    if decisions:
+        yield from _captions(evaluation)
 
 
 def others(evaluation: Evaluation, background: Background) -> Iterator[Block]:
@@ -29,6 +31,11 @@ def others(evaluation: Evaluation, background: Background) -> Iterator[Block]:
             yield _passing_slices(slices)
         else:
             yield from _cards(slices, evaluation, background)
+    if len(decisions) == len(evaluation.decisions):
+        yield from _captions(evaluation)
+
+
+def _captions(evaluation: Evaluation) -> Iterator[Block]:
     kinds = {decision.kind for decision in evaluation.decisions}
     if kinds - {"no_regression"}:
         yield Caption(
