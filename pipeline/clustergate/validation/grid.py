@@ -209,6 +209,19 @@ def simulated_populations() -> list[Population]:
         for name in ("f1, longest 5% backwards", "ratio, word errors, 3% garbled")
         for suffix in ("", ", paired")
     ]
+    relative = [
+        replace(by_title[title], baseline_factor=factor, cluster_counts=(20, 100, 400))
+        for title, factor in (
+            ("rerun at 0.5; independent", 0.9),
+            ("3.0% regress; uniform", 0.9),
+            ("latency σ 0.3, 3% fivefold, paired; independent", 1.1),
+            ("latency σ 1.0, paired; log-normal 0.9", 1.5),
+            ("f1, 50% positive, paired; equal", 0.9),
+            ("ratio, word errors, 3% garbled, paired; independent", 1.1),
+            ("p50 latency, paired; independent", 1.1),
+            ("AUC 0.75, paired; independent", 0.9),
+        )
+    ]
     typical = [by_title[title] for title in _TYPICAL]
     levels = [
         replace(population, confidence=confidence, cluster_counts=(20, 100, 400))
@@ -230,7 +243,7 @@ def simulated_populations() -> list[Population]:
         for title in ("rate 0.5, correlation 0.3; equal", "3.0% fail; equal", "3.0% regress; equal")
         for control in ("t_interval", "bootstrap_alone")
     ]
-    return [*plain, *alike, *limited, *declared, *levels, *missing, *controls]
+    return [*plain, *alike, *limited, *declared, *relative, *levels, *missing, *controls]
 
 
 def quick_populations() -> list[Population]:

@@ -193,8 +193,9 @@ class _PlacementsPool(ClusterPool):
 
     level = 1.0
 
-    def __init__(self, cases: CaseSet) -> None:
-        self._design, labels = cases.design, cases.sides[0].addends["label"]
+    def __init__(self, cases: CaseSet, factor: float) -> None:
+        self._design = cases.design._replace(baseline_factor=factor)
+        labels = cases.sides[0].addends["label"]
         self._rows = _Rows(cases.clusters, labels, *(side.values for side in cases.sides))
         super().__init__(self.take(np.arange(len(self._rows.sizes))), *self._rows.totals)
 
@@ -204,14 +205,16 @@ class _PlacementsPool(ClusterPool):
         return placement_sums(runs, labels, lambda v: np.add.reduceat(v, starts), self._design)
 
 
-def pool_from(measurement: Measurement, max_change: float | None = None) -> ClusterPool:
+def pool_from(
+    measurement: Measurement, max_change: float | None = None, factor: float = 1.0
+) -> ClusterPool:
     """The observed clusters of a measurement."""
-    whole = measurement.estimator(None, max_change).sample
+    whole = measurement.estimator(None, max_change, factor=factor).sample
     if isinstance(whole, Values):
         return _ValuesPool(whole)
     if whole.statistic == "roc_auc":
         cases = measurement.selection.cases
-        return _PlacementsPool(cases.only(cases.observed))
+        return _PlacementsPool(cases.only(cases.observed), factor)
     return _SumsPool(whole)
 
 
@@ -235,4 +238,6 @@ def pool_of(population: Population, public_data: Path | None = None) -> ClusterP
     subject: Subject = "difference" if analysis.paired else "own"
     measurement = analysis.measurement(analysis.metric(METRIC), GLOBAL, subject)
     limited = population.declares == "max_group_change"
-    return pool_from(measurement, measurement.largest_change if limited else None)
+    return pool_from(
+        measurement, measurement.largest_change if limited else None, population.baseline_factor
+    )

@@ -28,6 +28,8 @@ class Population:
     weighting: Literal["case", "cluster"] = "case"
     # What the policy declares, with the population's true value.
     declares: Literal["", "max_group_size", "max_group_change", "range"] = ""
+    # For a relative margin: the candidate is compared with this multiple of the baseline.
+    baseline_factor: float = 1.0
     confidence: float = DEFAULT_CONFIDENCE
     role: Role = "method"
     control: Control | None = None
@@ -37,7 +39,10 @@ class Population:
     def title(self) -> str:
         weighted = "weighting: cluster" if self.weighting == "cluster" else ""
         level = "" if self.confidence == DEFAULT_CONFIDENCE else f"at {self.confidence:.0%}"
-        parts = (self.name, self.sizes, weighted, self.declares, level, self.control)
+        relative = (
+            "" if self.baseline_factor == 1 else f"against {self.baseline_factor:g} × baseline"
+        )
+        parts = (self.name, self.sizes, weighted, self.declares, relative, level, self.control)
         return "; ".join(filter(None, parts))
 
     def generator(self, *words: object) -> np.random.Generator:
