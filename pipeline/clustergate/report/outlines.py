@@ -14,8 +14,9 @@ SECTIONS: list[Callable[[Evaluation, Background], Iterable[Block]]] = [
     cases.blocking,
     rules.others,
     remarks.section,
-    independence.section,
+    independence.of_rules,
     metrics.section,
+    independence.of_metrics,
     cases.others,
     provenance.section,
 ]

@@ -1,6 +1,6 @@
 """Each clustered interval beside the one that independent cases would have given."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from clustergate.model.formatting import format_interval
 from clustergate.model.results import Background, Evaluation
@@ -12,7 +12,15 @@ from clustergate.report.verdicts import LOOKS
 _MOST_SHOWN = 10
 
 
-def section(evaluation: Evaluation, background: Background) -> Iterator[Block]:
+def of_rules(evaluation: Evaluation, background: Background) -> Iterable[Block]:
+    return _section(evaluation, background) if evaluation.decisions else ()
+
+
+def of_metrics(evaluation: Evaluation, background: Background) -> Iterable[Block]:
+    return () if evaluation.decisions else _section(evaluation, background)
+
+
+def _section(evaluation: Evaluation, background: Background) -> Iterator[Block]:
     """Those that would have changed a decision come first."""
     decisions = {(d.rule_id, d.scope): d for d in evaluation.decisions}
     metrics = {(metric.metric, metric.scope): metric for metric in evaluation.metrics}
