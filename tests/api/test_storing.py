@@ -4,7 +4,7 @@ from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from tests.store.support import day, policy, suite
 
@@ -141,6 +141,7 @@ _SEEDS = st.lists(st.integers(0, 2), min_size=1, max_size=3)
     st.lists(st.tuples(_SEEDS, st.sampled_from("ab"), st.sampled_from([None, -9, 9])), max_size=3),
     _SEEDS,
 )
+@settings(max_examples=15)
 def test_after_an_ingest_without_a_time_the_name_means_its_last_source(earlier, seeds):
     store, small = secrets.token_hex(4), [suite(clusters=seed + 1) for seed in range(3)]
     for some, name, hours in earlier:

@@ -100,7 +100,7 @@ class Backfill:
 
     def decisions(self):
         rows = pl.read_parquet("out.parquet")
-        return rows.drop("run_id", "source", "time", "baseline_run_id").rows()
+        return rows.drop("run_id", "source", "time", "baseline_run_id", "baselines").rows()
 
 
 QUICK_JOBS = (Ingest(), Run(), Backfill(workers=1))
