@@ -14,11 +14,13 @@ from clustergate.store.runs import open_store
 from clustergate.store.tables import pack
 
 FEW, MANY = 1_000, 10_000
+NO_REGRESSION = {"id": "nightly", "metric": "ok", "kind": "no_regression", "max_loss": 0.2}
 
 
 def rows(folder):
     (folder / "release.yaml").write_text(json.dumps(policy(FLOOR)))
     (folder / "compare.yaml").write_text(json.dumps(policy(NO_WORSE)))
+    (folder / "window.yaml").write_text(json.dumps(policy(NO_REGRESSION)))
     _fill_stores(folder)
 
     few = _time_backfill(folder, FEW, "release.yaml", warm=True)
@@ -30,16 +32,11 @@ def rows(folder):
         f"{work}, per run", _per_run(many, MANY), "oloproof gate", peer, 100, megabyte_limit=1000
     )
     yield Row(work, many, f"{FEW:,} runs", few, 11, growth=True)
+    in_turn = ("--workers", "1", "--against", "previous")
     for label, *arguments in (
         ("one worker", "release.yaml", "--workers", "1"),
-        (
-            "one worker, --against previous",
-            "compare.yaml",
-            "--workers",
-            "1",
-            "--against",
-            "previous",
-        ),
+        ("one worker, --against previous", "compare.yaml", *in_turn),
+        ("one worker, no_regression, --window 7", "window.yaml", *in_turn, "--window", "7"),
     ):
         timing = _time_backfill(folder, FEW, *arguments)
         yield Row(f"backfill, {FEW:,} runs, {label}, per run", _per_run(timing, FEW))
