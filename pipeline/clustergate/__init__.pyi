@@ -1,5 +1,6 @@
 """The public names, and where each one lives."""
 
+from .analysis.ranking.result import Ranking as Ranking
 from .analysis.result import History as History
 from .analysis.result import Plan as Plan
 from .analysis.result import Result as Result
@@ -10,6 +11,7 @@ from .api.judging import compare as compare
 from .api.judging import gate as gate
 from .api.judging import plan as plan
 from .api.judging import summarize as summarize
+from .api.ranking import rank as rank
 from .api.running import run as run
 from .api.storing import ingest as ingest
 from .api.storing import runs as runs

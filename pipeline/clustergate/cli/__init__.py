@@ -5,7 +5,7 @@ import os
 import sys
 from typing import NoReturn
 
-_WITHOUT_SCIPY = {"show", "gate", "compare", "plan", "history"}
+_WITHOUT_SCIPY = {"show", "gate", "compare", "plan", "history", "rank"}
 
 
 def main() -> NoReturn:

@@ -27,6 +27,7 @@ COMMANDS = (
     "gate",
     "compare",
     "plan",
+    "rank",
     "runs",
     "history",
     "backfill",

@@ -8,7 +8,7 @@ from clustergate.cli.options import command
 from clustergate.cli.output import Output
 from clustergate.report.files import json_text
 
-SchemaName = Literal["report", "plan", "history", "policy", "config"]
+SchemaName = Literal["report", "plan", "history", "rank", "policy", "config"]
 
 
 @command()

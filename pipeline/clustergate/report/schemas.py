@@ -10,6 +10,7 @@ from clustergate.metrics import KINDS
 from clustergate.model.config import Config
 from clustergate.model.declarations import MetricSpec, OneOrMany
 from clustergate.model.policy import Policy
+from clustergate.model.ranks import RankDocument
 from clustergate.model.results import Evaluation
 from clustergate.report.documents import ErrorDocument, HistoryDocument, PlanDocument
 
@@ -17,6 +18,7 @@ _TYPES: dict[str, Any] = {
     "report": Evaluation | ErrorDocument,
     "plan": PlanDocument | ErrorDocument,
     "history": HistoryDocument | ErrorDocument,
+    "rank": RankDocument | ErrorDocument,
     "policy": Policy,
     "config": Config,
 }

@@ -1,0 +1,1 @@
+"""Several systems on one suite: their figures, the tests between them, and their ranks."""
