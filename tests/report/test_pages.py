@@ -219,6 +219,7 @@ def awkward_pages(text):
         "gate": cg.gate(runs[0], policy, where={"topic": f"{text}0"}).to_html(),
         "compare": cg.compare(*runs, policy | {"rules": [*rules, same]}, failures=True).to_html(),
         "nightly": cg.compare(runs[0], [runs[1], run(0.9)], nightly, failures=True).to_html(),
+        "rank": cg.rank({f"{text}{n}": runs[n] for n in (0, 1)}, text).to_html(),
         "plan": cg.plan(runs[0], policy).to_html(),
         "history": history(60, text).to_html(),
         "backfill": backfill_page(backfilled(text)),

@@ -15,4 +15,4 @@ def test_a_new_section_is_one_function_and_reaches_every_medium(monkeypatch):
     assert "- **Largest:** a &lt;b&gt; run" in result().to_markdown()
     assert "| support-bot | 108 |" in result().to_markdown()
     assert "<dt>Largest</dt><dd>a &lt;b&gt; run</dd>" in result().to_html()
-    assert "<td>support-bot</td><td>108</td>" in result().to_html()
+    assert '>support-bot</td><td class="short">108</td>' in result().to_html()
