@@ -286,6 +286,17 @@ def test_the_first_screen_of_a_years_backfill_names_the_regression(open_page):
     assert "2026-07-19" in page.inner_text("header")
 
 
+def test_a_rule_that_always_blocked_is_dated_by_its_fall_and_not_by_its_first_run():
+    start = datetime(2026, 1, 1, tzinfo=UTC)
+    rows = [
+        {"source": str(night), "time": start + timedelta(night), "action": "BLOCK"}
+        | decision_row(floor("tax", estimate))
+        for night, estimate in enumerate([0.78, 0.76, 0.78, 0.7, 0.71])
+    ]
+    page = backfill_page(pl.from_dicts(rows, backfilled("floor").schema))
+    assert "2026-01-04 00:00: label-floor [topic=tax]" in page
+
+
 def floor(topic, estimate):
     lower, upper = estimate - 0.1, estimate + 0.1
     state = State.PASS if lower >= 0.7 else State.FAIL if upper < 0.7 else OPEN.state

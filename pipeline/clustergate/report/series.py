@@ -40,8 +40,7 @@ def decisions_of(rows: pl.DataFrame, runs: pl.DataFrame) -> pl.DataFrame:
     worse = pl.when(low.is_null() == high.is_null()).then(step.abs()).when(high.is_null())
     worsening = worse.then(-step).otherwise(step) / step.abs().mean().over(SERIES)
     gravity = pl.col("state").replace_strict({str(s): -n for n, s in enumerate(LOOKS)})
-    mildest = 1 - len(LOOKS)
-    graver = gravity > gravity.shift(fill_value=mildest).over(SERIES)
+    graver = (gravity > gravity.shift().over(SERIES)).fill_null(False)
     return (
         decided.sort("run", "rule_id", "scope")
         .with_columns(was=estimate.forward_fill().shift().over(SERIES))
