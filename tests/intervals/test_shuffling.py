@@ -119,3 +119,11 @@ def test_sign_flips_of_wins_and_losses_are_the_sign_test(wins, losses):
     exact = stats.binomtest(wins, wins + losses).pvalue if wins else 1.0
     assert found.least - 1e-9 <= exact <= found.most + 1e-9
     assert found.value == pytest.approx(exact, abs=1e-9)
+
+
+def test_sign_flips_of_many_clusters_need_no_draws_far_from_the_level():
+    flips = SignFlips(np.random.default_rng(0).normal(0.06, 1, 2_000))
+    quick, drawn = flips.p_value(0.001), flips.p_value()
+    assert (quick.draws, drawn.draws) == (0, 9_999)
+    assert quick.value == pytest.approx(drawn.value, abs=0.015)
+    assert flips.p_value(quick.value).draws

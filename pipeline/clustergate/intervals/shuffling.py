@@ -25,6 +25,10 @@ _DRAWS_PER_TASK = 10_000
 _BLOCKS_PER_TASK = 1_024
 _BLOCKS_PER_CALL = 8
 _RARE_TAIL = 0.001
+# Random signs on d sum to a normal law, within this times Σ|d|³/(Σd²)^1.5 (Berry and Esseen).
+_BERRY_ESSEEN = 0.56
+# Where that bound is this tight, the true error is about as small as the noise of the draws.
+_NEARLY_NORMAL = 0.1
 
 
 class _Outcomes(NamedTuple):
@@ -73,6 +77,10 @@ class Shuffles:
             if level is None or not least <= level < most or not affordable(draws, len(self._rows)):
                 return PValue(p, least, most, taken)
 
+    @property
+    def is_exact(self) -> bool:
+        return self._enumerated is not None
+
     def tail(self, alpha: float) -> float:
         """The candidate's plain sum falls below this with a chance of at most `alpha`."""
         draws = LEAST_RESAMPLES if alpha >= _RARE_TAIL else 10 * LEAST_RESAMPLES + 9
@@ -115,6 +123,9 @@ class SignFlips:
         self._table = np.outer(differences, (1, -1) if total < 0 else (-1, 1))
         # Hoeffding's inequality holds for every suite, and spares the draws for a plain difference.
         self._at_most = 2 * math.exp(-total * total / (2 * squares)) if squares else 1.0
+        scaled = np.abs(differences) / (math.sqrt(squares) or 1.0)
+        self._normal = math.erfc(abs(total) / (math.sqrt(2 * squares) or 1.0))
+        self._normal_error = 2 * _BERRY_ESSEEN * _sorted_sum(scaled * scaled * scaled)
 
     @cached_property
     def _shuffles(self) -> Shuffles:
@@ -124,6 +135,10 @@ class SignFlips:
         """Two-sided. A p-value too small for the draws to resolve is given by its upper bound."""
         if self._at_most < min(level or 1.0, 1 / LEAST_RESAMPLES):
             return PValue(self._at_most, 0.0, self._at_most, 0)
+        # Many clusters need no draws to show that p is well above the level.
+        p, error = self._normal, self._normal_error
+        if level and error < min(_NEARLY_NORMAL, p - level) and not self._shuffles.is_exact:
+            return PValue(p, p - error, min(p + error, 1.0), 0)
         *one_sided, draws = self._shuffles.p_value(level and level / 2)
         p, least, most = (min(2 * chance, 1.0) for chance in one_sided)
         return PValue(p, least, most, int(draws))
