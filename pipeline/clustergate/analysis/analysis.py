@@ -18,6 +18,7 @@ from clustergate.model.intervals import DEFAULT_CONFIDENCE
 from clustergate.model.names import fold
 from clustergate.model.policy import Rule, Weighting
 from clustergate.model.scopes import EVERY_VALUE, GLOBAL, NO_VALUE, Scope
+from clustergate.reduce.case_columns import conflict
 from clustergate.reduce.catalog import MetricCatalog
 from clustergate.reduce.per_cluster import MIXED
 from clustergate.reduce.reduction import Reduction, Subject
@@ -106,6 +107,8 @@ class Analysis:
             scopes = [GLOBAL]
         elif value == EVERY_VALUE:
             scopes = self.scopes(column, metric)
+            if rule.kind and self.options.allow_new_cases:
+                scopes = [scope for scope in scopes if not self._is_new(scope, metric)] or scopes
         else:
             scopes = [Scope(column, slice_value(value))]
         subject: Subject = (
@@ -113,6 +116,13 @@ class Analysis:
         )
         measurements = [self.measurement(metric, scope, subject) for scope in scopes]
         return [(rule.in_units(m.baseline) if rule.relative else rule, m) for m in measurements]
+
+    def _is_new(self, scope: Scope, metric: Metric) -> bool:
+        """Whether no baseline has any case of the slice, so that there is nothing to compare."""
+        assert scope.column is not None
+        reduction = self._reduction_of(metric)
+        members = reduction.slicing(scope.column).slice(scope.value).members
+        return reduction.suite.new_cases.gather(members).all()
 
     def _misfit(self, rule: Rule, metric: Metric) -> str | None:
         def baseline() -> float | None:
@@ -132,8 +142,18 @@ class Analysis:
                     f"{quoted(metric.id)} has one value for each cluster, but a cluster's cases "
                     f"differ in {quoted(column)}. Slice by a column that describes the cluster."
                 )
+        if rule.kind and (problem := self._unlike_cases(metric)):
+            return (
+                f"{problem}, so {quoted(metric.id)} is not the same figure in each. Give every run "
+                "the same values there. For a column that the system produces, declare a `ratio`."
+            )
         if rule.relative and (self.measurement(metric, GLOBAL, "baseline").estimate or 0) < 0:
             return f"the baseline's {quoted(metric.id)} is below zero, so remove `relative`."
-        if rule.test == "no_regression" and (unlike := unlike_replicates(self.suite)):
+        needs_reruns = rule.test == "no_regression" or (rule.kind and metric.kind.counts_tries)
+        if needs_reruns and (unlike := unlike_replicates(self.suite)):
             return unlike
         return loose_limit(rule, metric, baseline)
+
+    def _unlike_cases(self, metric: Metric) -> str | None:
+        category = metric.kind.category
+        return self.slicing(category).conflict if category else conflict(self.suite, metric)

@@ -44,8 +44,10 @@ def _beyond_leniency(finding: Finding, policy: Policy) -> str | None:
     if Reason.ASSUMPTION_VIOLATED in reasons:
         return "A violated assumption"
     in_doubt = rule.test == "review" or Reason.LARGE_LOSS_WITHIN_NOISE in reasons
-    if in_doubt or evidence.estimate is None or not policy.blocks(State.FAIL):
+    if in_doubt or not policy.blocks(State.FAIL):
         return None
+    if evidence.estimate is None:
+        return None if evidence.metric.kind.is_voided_by_suite else "A metric without a value"
     # Where no method gives an interval, the estimate is all that there is to go by.
     found = finding.interval.bounds if finding.interval else Bounds(*[evidence.estimate] * 2)
     return "A result on the failing side" if judge(rule, found).state == State.FAIL else None

@@ -14,6 +14,11 @@ from clustergate.model.formatting import (
 from clustergate.model.policy import Policy
 from clustergate.model.states import Reason, State
 
+_ONE_TURN_IS_ENOUGH = (
+    " One missing case loses its whole cluster here, so this rule may need a larger "
+    "`max_missing_fraction` of its own."
+)
+
 
 class Wording(NamedTuple):
     explanation: str
@@ -91,12 +96,14 @@ def _tier_wording(reason: Reason, finding: Finding, policy: Policy) -> Wording |
             return Wording(
                 f"{_missing(finding)}, above the {100 * (rule.max_missing_fraction or 0):g}% that "
                 "the rule accepts.",
-                _rerun(finding),
+                _rerun(finding) + _ONE_TURN_IS_ENOUGH * bool(evidence.metric.spec.per_cluster),
             )
         case Reason.MISSINGNESS_UNBOUNDED if not evidence.knows_time_limit:
             return Wording(
                 f"{counted(counts.timeouts, 'call')} timed out, and the run does not say when.",
-                "Declare the metric's range, with the time limit as its top.",
+                "Declare the metric's range, with the time limit as its top."
+                if evidence.metric.kind.reads_scores
+                else "Give those rows the time that they took.",
             )
         case Reason.MISSINGNESS_UNBOUNDED:
             worst = "`missing: worst_case` or " if evidence.can_bound_missing else ""
@@ -226,4 +233,6 @@ def _missing(finding: Finding) -> str:
     what = counted(counts.missing, "pair" if finding.rule.kind else "case")
     if counts.missing_replicates:
         what = counted(counts.missing_replicates, "replicate")
-    return f"Results are missing for {what} ({counts.missing_fraction:.1%})"
+    kind = finding.evidence.metric.kind
+    share = " of the cases, or of their part in the metric" * bool(kind.stake or kind.category)
+    return f"Results are missing for {what} ({counts.missing_fraction:.1%}{share})"

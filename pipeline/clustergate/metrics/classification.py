@@ -22,6 +22,10 @@ class _Classification(RatioOfSums):
     label: Name = Field(description="The column with the true class.")
     positive: Label = Field(default="true", description="The value of the positive class.")
 
+    @property
+    def stake(self) -> str:
+        return self.label
+
     def columns(self, spec: MetricSpec, is_baseline: bool = False) -> tuple[str, ...]:
         return spec.columns[is_baseline], self.label
 
@@ -55,6 +59,7 @@ class Precision(_Classification):
 @registered
 class Recall(_Classification):
     type = title = "recall"
+    is_voided_by_suite = True
     no_interval = ("No case is of the positive class.", "Check `positive`, or add such cases.")
 
     def addends(self, score: pl.Expr, column: Column) -> dict[str, pl.Expr]:
@@ -65,6 +70,7 @@ class Recall(_Classification):
 class F1(_Classification):
     type = "f1"
     title = "F1"
+    is_voided_by_suite = True
     no_interval = Recall.no_interval
 
     def addends(self, score: pl.Expr, column: Column) -> dict[str, pl.Expr]:

@@ -19,6 +19,7 @@ from clustergate.metrics.reduced import CaseSet, ClusterSums, Fill
 from clustergate.model.declarations import Direction, Document, MetricSpec
 from clustergate.model.errors import quoted, suggestion
 from clustergate.model.formatting import Unit
+from clustergate.model.name_hints import is_duration
 from clustergate.model.samples import Floats, Sample, Sums
 
 Range = tuple[float, float]
@@ -45,6 +46,11 @@ class Kind(Document):
     reads_predictions: ClassVar[bool] = False
     # Whether it takes every call by itself, where others average a case's replicates.
     reads_calls: ClassVar[bool] = False
+    # Whether a case's value is of its replicates together, and whether it grows with their number.
+    combines_tries: ClassVar[bool] = False
+    counts_tries: ClassVar[bool] = False
+    # Whether it lacks a value only where the suite lacks cases, and never by the system's doing.
+    is_voided_by_suite: ClassVar[bool] = False
     # Whether a missing result counts as 1, where others leave it missing.
     counts_missing: ClassVar[bool] = False
     # Which way is better, where that never varies.
@@ -63,6 +69,30 @@ class Kind(Document):
     def category(self) -> str:
         """The column of labels that it reads, if any."""
         return ""
+
+    @property
+    def stake(self) -> str:
+        """The column that says how much of the metric rests on a case, if any does."""
+        return ""
+
+    @property
+    def case_column(self) -> str:
+        """The column that describes the case, and so must be the same in every run."""
+        return self.stake
+
+    def stakes(self, cases: CaseSet) -> Floats | None:
+        """How much of the metric rests on each case, where they differ in it. NaN is unknown."""
+        return cases.stakes
+
+    def clock(self, metric: "Metric", is_baseline: bool = False) -> str | None:
+        """The column of durations that it reads, unless a slow call would be no loss."""
+        source = metric.source(is_baseline)
+        is_measure = self.reads_scores and not metric.pass_fail and metric.direction != "min"
+        return source if is_measure and is_duration(source) else None
+
+    def late_cells(self, metric: "Metric", is_baseline: bool, took: float) -> dict[str, float]:
+        """What a call that timed out counts as, in the columns that it could not fill."""
+        return {metric.source(is_baseline): took}
 
     def columns(self, spec: MetricSpec, is_baseline: bool = False) -> tuple[str, ...]:
         """Every column of numbers that it reads, the source first."""

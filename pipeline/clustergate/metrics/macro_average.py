@@ -25,8 +25,8 @@ class MacroAverage(Pooled):
     def category(self) -> str:
         return self.average_over
 
-    def can_bound_missing(self, metric: Metric) -> bool:
-        return metric.value_range is not None
+    def stakes(self, cases: CaseSet) -> Floats:
+        return _weights(cases)
 
     def obstacle(self, by_cluster: bool) -> str | None:
         return "a macro average weighs categories alike, not clusters" if by_cluster else None

@@ -10,6 +10,8 @@ from clustergate.metrics.mean import Rate
 
 
 class _OfKTries(Rate):
+    combines_tries = True
+
     k: int = Field(ge=1, description="How many replicates.")
 
     @property
@@ -44,6 +46,7 @@ class PassAtK(_OfKTries):
 class AtLeastK(_OfKTries):
     type = "at_least_k"
     title = "pass on at least k"
+    counts_tries = True
 
     def over_replicates(self, total: pl.Expr, count: pl.Expr) -> pl.Expr:
         return (total >= self.k).cast(pl.Float64)

@@ -9,6 +9,7 @@ from pydantic import Field
 from clustergate.metrics.kind import Column, Fault, Metric, Range, Summed, registered
 from clustergate.metrics.reduced import CaseSet, ClusterSums
 from clustergate.model.declarations import MetricSpec, Name
+from clustergate.model.name_hints import is_duration
 from clustergate.model.samples import Floats, Sums
 
 
@@ -70,6 +71,29 @@ class SumsRatio(RatioOfSums):
 
     numerator: Name = Field(description="The column that is summed above the line.")
     denominator: Name = Field(description="The column that is summed below it.")
+
+    @property
+    def stake(self) -> str:
+        """Not a duration, since the time-outs that would dominate it are counted anyway."""
+        return "" if is_duration(self.denominator) else self.denominator
+
+    @property
+    def case_column(self) -> str:
+        """A denominator may be the system's own, as its tokens or its successes are."""
+        return ""
+
+    def clock(self, metric: Metric, is_baseline: bool = False) -> str | None:
+        above, below = self.columns(metric.spec, is_baseline)
+        if is_duration(above) and metric.direction != "min":
+            return above
+        return below if is_duration(below) and metric.direction != "max" else None
+
+    def late_cells(self, metric: Metric, is_baseline: bool, took: float) -> dict[str, float]:
+        """It achieved nothing in that time, or as little as a declared range allows."""
+        (above, below), (low, high) = self.columns(metric.spec, is_baseline), metric.ends
+        if self.clock(metric, is_baseline) == above:
+            return {above: took, below: took / high}
+        return {above: took * max(low, 0.0), below: took}
 
     def columns(self, spec: MetricSpec, is_baseline: bool = False) -> tuple[str, ...]:
         return (is_baseline and spec.baseline_source) or self.numerator, self.denominator

@@ -165,6 +165,8 @@ class CaseSet:
     clusters: Integers | None
     # Each case's number in the kind's `category` column, and a negative one where it has none.
     categories: Integers | None = None
+    # Each case's value in the kind's `stake` column.
+    stakes: Floats | None = None
 
     @cached_property
     def observed(self) -> Flags:
@@ -189,6 +191,7 @@ class CaseSet:
             positions=self.positions[cases],
             clusters=None if self.clusters is None else self.clusters[cases],
             categories=None if self.categories is None else self.categories[cases],
+            stakes=None if self.stakes is None else self.stakes[cases],
         )
 
     def only(self, kept: Flags) -> Self:

@@ -34,9 +34,20 @@ class RocAuc(Pooled):
     # The mean of several tries' scores would rank better than any one try does.
     reads_calls = True
     direction = "min"
+    is_voided_by_suite = True
     no_interval = ("The cases are all of one class.", "Add cases of the other class.")
 
     label: Name = Field(description="The column with the true class.")
+
+    @property
+    def stake(self) -> str:
+        return self.label
+
+    def stakes(self, cases: CaseSet) -> Floats:
+        """The rarer class, since each of its cases weighs more."""
+        labels = cases.stakes
+        assert labels is not None
+        return labels if np.nansum(labels) < np.nansum(1 - labels) else 1 - labels
 
     def columns(self, spec: MetricSpec, is_baseline: bool = False) -> tuple[str, ...]:
         return spec.columns[is_baseline], self.label

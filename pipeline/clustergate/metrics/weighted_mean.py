@@ -15,12 +15,17 @@ class WeightedMean(RatioOfSums):
     type = "weighted_mean"
     title = "weighted mean"
     implied_by = "weight"
+    is_voided_by_suite = True
     no_interval = (
         "Every weight, or every score, is zero.",
         "Give some case a weight, or declare the metric's range.",
     )
 
     weight: Name = Field(description="The column with each case's weight.")
+
+    @property
+    def stake(self) -> str:
+        return self.weight
 
     def columns(self, spec: MetricSpec, is_baseline: bool = False) -> tuple[str, ...]:
         return spec.columns[is_baseline], self.weight

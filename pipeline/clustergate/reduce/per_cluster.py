@@ -1,8 +1,9 @@
 """A suite in which each cluster is one case: whether every turn passed, or what it all cost."""
 
+import numpy as np
 import polars as pl
 
-from clustergate.model.cases import ERROR, ID, REPLICATE, Run, excluded_column
+from clustergate.model.cases import ERROR, ID, NEVER_RAN, REPLICATE, Run, excluded_column
 from clustergate.model.declarations import PerCluster
 from clustergate.model.values import label_keys, to_labels
 from clustergate.reduce.columns import ScoreColumns
@@ -33,12 +34,14 @@ def collapsed_run(
     assert suite.cluster_sizes is not None
     cases, places, errors = side.run.cases, side.case_of_row, scores.errors
     left_out = cases.get_column(excluded_column(scores.find(source) or source), default=None)
+    short = suite.clusters[side.never_ran.to_numpy()]
     kept = [column for name in labels if (column := side.label_column(name))]
     rows = cases.select(
         *(pl.col(REPLICATE),) * (REPLICATE in cases.columns),
         *(label_keys(to_labels(cases[column])).alias(column) for column in dict.fromkeys(kept)),
         suite.groups.fill_null(suite.ids).gather(places).alias(ID),
         pl.Series("@cluster", suite.clusters[places]),
+        pl.Series("@short", np.isin(suite.clusters[places], short)),
         pl.Series("@size", suite.cluster_sizes[suite.clusters[places]]),
         pl.lit(False if left_out is None else left_out.fill_null(False)).alias("@left_out"),
         pl.lit(False if errors.timed_out is None else errors.timed_out).alias("@late"),
@@ -49,6 +52,9 @@ def collapsed_run(
     ).with_columns(pl.when(~_LEFT_OUT).then(_SCORE))
     lacks_scores = _SCORE.count() + _LEFT_OUT.sum() < pl.first("@size")
     error = pl.col(ERROR).sort_by(~pl.col("@late"), ERROR, nulls_last=True).first()
+    # A conversation that has since gained a turn is a new one, which this run never held.
+    is_short = pl.first("@short") & ~pl.col("@late").any()
+    error = pl.when(is_short).then(pl.lit(NEVER_RAN)).otherwise(error).alias(ERROR)
     clusters = rows.group_by("@cluster", *[REPLICATE] * (REPLICATE in cases.columns)).agg(
         pl.first(ID),
         *(_shared(pl.col(column)) for column in dict.fromkeys(kept) if column != source),

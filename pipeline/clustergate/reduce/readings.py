@@ -12,6 +12,8 @@ from clustergate.metrics.kind import Metric
 from clustergate.metrics.reduced import Calls, CaseScores
 from clustergate.model.errors import InputError, quoted
 from clustergate.model.formatting import counted
+from clustergate.model.samples import Floats
+from clustergate.reduce.case_columns import case_values
 from clustergate.reduce.rows import Rows, Stance, score_ends, score_rows
 from clustergate.reduce.suite import Side
 
@@ -68,14 +70,17 @@ class Reading:
         `low` and `high` are its total with every lost replicate at that end of the range, and
         `full_size` is its size then.
         """
-        size = pl.col("size") if "size" in self.addends else pl.lit(1.0)
+        size, kind = pl.col("size") if "size" in self.addends else pl.lit(1.0), self.metric.kind
+        fewest = min(side.cases.replicates for side in self._sides)
+        if kind.combines_tries and len(self._sides) > 1 and fewest >= kind.least_replicates:
+            return self._mean_of_runs()
         if self.is_whole:
             whole = self._sides[0].align_rows(self._rows[0].addends.lazy())
             total = pl.col("total")
             return whole.with_columns(
                 excluded=False, planned=1, lost=0, timeouts=0, low=total, high=total, full_size=size
             )
-        kind, excluded = self.metric.kind, (_LEFT_OUT > 0) & (_SEEN == 0)
+        excluded = (_LEFT_OUT > 0) & (_SEEN == 0)
         planned = sum(
             side.cases.replicates if side.planned is None else pl.lit(side.planned)
             for side in self._sides
@@ -119,6 +124,23 @@ class Reading:
             lost=cases["lost"].to_numpy(),
             several_calls=self._calls(len(cases)) if reads_calls else None,
             ends=score_ends(self.metric),
+        )
+
+    @cached_property
+    def stakes(self) -> Floats:
+        values = [case_values(side, self.metric, self.stance.is_baseline) for side in self._sides]
+        return pl.select(pl.max_horizontal(values)).to_series().to_numpy()
+
+    def _mean_of_runs(self) -> pl.LazyFrame:
+        """For a value of one run's tries, which tries pooled from several runs would not give."""
+        runs = (Reading(self.metric, [side], self.stance, self._new).cases for side in self._sides)
+        rows = pl.concat((run.with_row_index("case") for run in runs), how="vertical_relaxed")
+        counted = ~pl.col("excluded") | pl.col("excluded").all()
+        means = pl.col("total", "low", "high", "full_size").filter(counted).sort().mean()
+        return rows.group_by("case", maintain_order=True).agg(
+            means,
+            pl.col("timeouts", "planned", "lost").filter(counted).sum(),
+            pl.col("excluded").all(),
         )
 
     def _sums_by_case(self) -> pl.LazyFrame:

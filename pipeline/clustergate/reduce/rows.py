@@ -7,7 +7,6 @@ import polars as pl
 
 from clustergate.metrics.kind import UNIT_RANGE, Metric, Range
 from clustergate.model.cases import excluded_column
-from clustergate.model.name_hints import is_duration
 from clustergate.reduce.columns import ScoreColumns
 
 # What a time-out's duration is taken as: missing, at its limit, or the least or most it could be.
@@ -39,25 +38,30 @@ class Stance(NamedTuple):
 
 def score_ends(metric: Metric) -> Range:
     """A duration's declared range ends at its time limit, which a single call may outlast."""
-    outlasts = metric.kind.reads_calls and _is_timed(metric)
+    outlasts = metric.kind.reads_calls and metric.kind.clock(metric)
     return metric.ends[0], math.inf if outlasts else metric.ends[1]
 
 
 def score_rows(columns: ScoreColumns, metric: Metric, stance: Stance) -> Rows:
     is_baseline = stance.is_baseline
     columns = columns.recoded(metric.kind.recodings(metric.spec, is_baseline))
-    source, scores = metric.source(is_baseline), _scores(columns, metric, stance)
-    timed_out, knows_limit = columns.errors.timed_out if _is_timed(metric) else None, True
-    if timed_out is not None:
-        durations = _durations(columns, metric, is_baseline)
-        scores, knows_limit = scores.set(timed_out, durations.get(stance.timeouts)), bool(durations)
+    source, *others = metric.kind.columns(metric.spec, is_baseline)
+    cells = {name: columns.written(name) for name in others}
+    scores, clock = _scores(columns, metric, stance), metric.kind.clock(metric, is_baseline)
+    timed_out, knows_limit = columns.errors.timed_out if clock else None, True
+    if clock and timed_out is not None:
+        durations = _durations(columns, metric, clock, is_baseline)
+        took, knows_limit = durations.get(stance.timeouts), bool(durations)
+        late = {} if took is None else metric.kind.late_cells(metric, is_baseline, took)
+        scores = scores.set(timed_out, late.get(source))
+        cells |= {name: cells[name].set(timed_out, late[name]) for name in others if name in late}
     excluded = columns.run.cases.get_column(
         excluded_column(columns.find(source) or source), default=None
     )
     if excluded is not None:
         excluded = excluded.fill_null(False)
         scores = scores.set(excluded, None)
-    addends = metric.kind.addends(pl.lit(scores), lambda name: pl.lit(columns.written(name)))
+    addends = metric.kind.addends(pl.lit(scores), lambda name: pl.lit(cells[name]))
     frame = pl.select(terms.alias(name) for name, terms in addends.items())
     heaviest = frame["size"].max() if "size" in frame.columns else None
     if frame.width > 1:
@@ -86,20 +90,20 @@ def _scores(columns: ScoreColumns, metric: Metric, stance: Stance) -> pl.Series:
     return scores.set(errored & columns.written(source).eq_missing(worst), worst)
 
 
-def _is_timed(metric: Metric) -> bool:
-    is_measure = metric.kind.reads_scores and not metric.pass_fail
-    return is_measure and metric.direction != "min" and is_duration(metric.source())
-
-
-def _durations(columns: ScoreColumns, metric: Metric, is_baseline: bool) -> dict[Timeouts, float]:
+def _durations(
+    columns: ScoreColumns, metric: Metric, clock: str, is_baseline: bool
+) -> dict[Timeouts, float]:
     """What a time-out counts as. In a mean that is its limit, so nothing if that is unknown."""
-    source, (low, longest) = metric.source(is_baseline), score_ends(metric)
-    limit, is_stated = columns.errors.time_limit(columns.written(source), source)
-    limit = min(limit, metric.ends[1])
+    limit, is_stated = columns.errors.time_limit(columns.written(clock), clock)
+    low, longest = 0.0, math.inf
+    if metric.kind.reads_scores:
+        (low, longest), limit = score_ends(metric), min(limit, metric.ends[1])
     if not metric.kind.reads_calls:
         longest = limit if is_stated else longest
         if math.isinf(longest):
             return {}
     # A slow baseline would help the candidate, so its time-outs may have taken no time at all.
     least = max(low, 0.0) if is_baseline else math.nextafter(limit, longest)
+    if clock != metric.source(is_baseline):
+        least, longest = longest, least  # Below the line, a longer time gives a lower ratio.
     return {"limit": limit, "low": least, "high": longest}

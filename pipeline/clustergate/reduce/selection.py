@@ -49,17 +49,15 @@ class Selection:
             for n in ("excluded", "unseen", "baseline_unseen", "lost", "timeouts")
         }
         replicates = sum(reading.replicates for reading in self.readings if reading.replicates > 1)
+        unseen = float(max(lacking["unseen"], lacking["baseline_unseen"]) + strays)
+        unseen = unseen and max(unseen / max(eligible, 1), self._unseen_stake())
         return Counts(
             observed=observed,
             missing=eligible - observed,
             excluded=int(lacking["excluded"] + self._errored("excluded")),
             missing_replicates=int(lacking["lost"] + strays * replicates),
             # Rounded, so that exactly 15% is not judged above 0.15 by the order of a sum.
-            missing_fraction=round(
-                float(max(lacking["unseen"], lacking["baseline_unseen"]) + strays)
-                / max(eligible, 1),
-                12,
-            ),
+            missing_fraction=round(unseen, 12),
             timeouts=int(lacking["timeouts"]),
             stray_timeouts=int(self._errored("timeouts")),
             clusters=int(np.count_nonzero(columns["observed"])),
@@ -110,12 +108,14 @@ class Selection:
     def cases(self) -> CaseSet:
         sides = tuple(reading.scores for reading in self.readings)
         every = np.arange(len(sides[0].values))
+        has_stakes = bool(self.readings[0].metric.kind.stake)
         whole = CaseSet(
             design=self.design,
             sides=sides,
             positions=every,
             clusters=self.clusters,
             categories=self.categories,
+            stakes=np.fmax(*(self.readings[n].stakes for n in (0, -1))) if has_stakes else None,
         )
         if self.part is None:
             return whole
@@ -128,6 +128,24 @@ class Selection:
         cases = whole.take(np.concatenate([members, unlabelled[strays]]))
         added = np.arange(len(cases.positions)) >= len(members)
         return replace(cases, sides=tuple(side.without(added) for side in cases.sides))
+
+    def _unseen_stake(self) -> float:
+        """The missing share where cases count unequally, since a few may carry the metric."""
+        kind = self.readings[0].metric.kind
+        if not (kind.stake or kind.category):
+            return 0.0
+        cases = self.cases.only(self.cases.eligible)
+        stakes = kind.stakes(cases)
+        assert stakes is not None
+        own, other = (cases.sides[n].lost / cases.sides[n].planned for n in (0, -1))
+        as_rerun = self.readings[0].stance.as_rerun
+        pairs = np.maximum(own, np.floor(other) if as_rerun else other)
+        whole = np.nansum(stakes)
+        return (
+            float(max(np.nansum(stakes * lost) for lost in (pairs, other)) / whole)
+            if whole
+            else 0.0
+        )
 
     @cached_property
     def _table(self) -> SumsTable:
