@@ -15,7 +15,7 @@ from clustergate.intervals.shuffling import SHUFFLING
 from clustergate.metrics import Metric
 from clustergate.metrics.reduced import Fill
 from clustergate.model.cases import ERROR
-from clustergate.model.config import TIME_OUT
+from clustergate.model.config import NOT_CALLED
 from clustergate.model.counts import Counts
 from clustergate.model.declarations import Direction
 from clustergate.model.formatting import format_threshold
@@ -228,12 +228,12 @@ class Measurement:
     def _retry(self) -> str | None:
         """The run, if it is one whose errors `run` can call again. Time-outs stand."""
         side = self.suite.sides[0]
-        errors = side.run.cases.get_column(ERROR, default=None) if side.run.fingerprint else None
-        return (
-            side.run.run_id
-            if errors is not None and not errors.str.contains(TIME_OUT).all()
-            else None
-        )
+        if not side.run.fingerprint or ERROR not in side.run.cases.columns:
+            return None
+        stands = side.run.cases[ERROR] == NOT_CALLED
+        if (late := side.columns.errors.timed_out) is not None:
+            stands |= late
+        return None if stands.filter(side.run.cases[ERROR].is_not_null()).all() else side.run.run_id
 
     @property
     def _knows_time_limit(self) -> bool:
