@@ -36,6 +36,8 @@ def test_group_sums_are_exact_in_any_order(rows):
     assert np.array_equal(forwards, backwards)
     expected = [math.fsum(values[groups == group]) for group in sorted(set(groups))]
     assert forwards == pytest.approx(expected, rel=1e-15, abs=1e-18)
+    with mock.patch("clustergate.metrics.exact_sums._FEW_TERMS", 0):
+        assert np.array_equal(forwards, sum_by(groups, values))
 
 
 @given(st.lists(st.text(max_size=2), min_size=1, max_size=30), st.booleans())

@@ -25,6 +25,7 @@ class ScoreColumns:
         self.run, self.errors = run, RowErrors(run)
         self._names = {fold(c): c for c in run.cases.columns if not is_structural(c)}
         self._read: dict[str, Scores] = {}
+        self._sound: dict[str, pl.Series] = {}
         self._recoded: dict[tuple[str, Recoding], Scores] = {}
 
     def recoded(self, recodings: Mapping[str, Recoding]) -> "ScoreColumns":
@@ -32,7 +33,7 @@ class ScoreColumns:
         if not recodings:
             return self
         view = copy(self)
-        view._read = {}
+        view._read, view._sound = {}, {}
         for name, recoding in recodings.items():
             if column := self._names.get(fold(name)):
                 if (column, recoding) not in self._recoded:
@@ -71,8 +72,10 @@ class ScoreColumns:
 
     def sound(self, name: str) -> pl.Series:
         """The scores of the rows that have no error."""
-        values, errored = self.written(name), self.errors.errored
-        return values if errored is None else values.set(errored, None)
+        if name not in self._sound:
+            values, errored = self.written(name), self.errors.errored
+            self._sound[name] = values if errored is None else values.set(errored, None)
+        return self._sound[name]
 
     def written(self, name: str) -> pl.Series:
         column = self.find(name)
