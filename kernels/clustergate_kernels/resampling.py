@@ -70,13 +70,29 @@ def stratify(residuals: Floats, sizes: Floats, counts: Floats) -> Strata:
     )
 
 
-def resample_sums(strata: Strata, seed: int, first: int, count: int) -> Floats:
-    """Σe, Σn, Σe², Σen and Σn² (count, 5) of the resamples numbered from `first`."""
-    sums = np.zeros((count, 5))
-    streams = np.arange(first, first + count, dtype=np.uint64)
-    draws_left = np.full(count, strata.clusters, np.int64)
-    _resample(*strata, np.uint64(seed % 2**64), streams, draws_left, sums)
+def resample_sums(strata: Strata, seed: int, numbers: Integers) -> Floats:
+    """Σe, Σn, Σe², Σen and Σn² (R, 5) of the resamples with these numbers (R,)."""
+    sums = np.zeros((len(numbers), 5))
+    draws_left = np.full(len(numbers), strata.clusters, np.int64)
+    _resample(*strata, np.uint64(seed % 2**64), numbers.astype(np.uint64), draws_left, sums)
     return sums
+
+
+@kernel
+def count_draws(clusters: int, seed: _Word, first: int, counts: NDArray[np.uint8]) -> None:
+    """How often each resample draws each cluster, where there are no strata.
+
+    `counts` is (T, G or more, B): T tiles of B resamples, numbered from `first`.
+    """
+    for tile in range(len(counts)):
+        drawn = counts[tile]
+        for r in range(counts.shape[2]):
+            stream = _stream(seed, np.uint64(first + tile * counts.shape[2] + r))
+            for left in range(clusters, 0, -2):
+                stream += _GOLDEN
+                i, j = _two_rows(stream, clusters)
+                drawn[i, r] += 1
+                drawn[j, r] += left > 1
 
 
 @kernel
@@ -92,7 +108,7 @@ def _resample(
     sums: Floats,
 ) -> None:
     for r in range(len(streams)):
-        streams[r] = _mix(_mix(seed + _GOLDEN) + streams[r] * _GOLDEN)
+        streams[r] = _stream(seed, streams[r])
     start = 0
     # Strata are the outer loop, so that a block is read from memory once for all resamples.
     for stratum in range(len(rows)):
@@ -146,12 +162,10 @@ def _draw_block(block: Floats, draws: int, stream: _Word) -> tuple[float, float,
 @helper
 def _draw_rest(residuals: Floats, sizes: Floats, draws: int, stream: _Word, sums: Floats) -> None:
     """Add `draws` rows of any size to one resample's sums."""
-    length, half, low_half = np.uint64(len(residuals)), np.uint64(32), np.uint64(0xFFFFFFFF)
     e, n, ee, en, nn = sums[0], sums[1], sums[2], sums[3], sums[4]
     for left in range(draws, 0, -2):
         stream += _GOLDEN
-        word = _mix(stream)
-        i, j = (word >> half) * length >> half, (word & low_half) * length >> half
+        i, j = _two_rows(stream, len(residuals))
         e1, n1 = residuals[i], sizes[i]
         e2, n2 = (residuals[j], sizes[j]) if left > 1 else (0.0, 0.0)
         e += e1 + e2
@@ -160,6 +174,17 @@ def _draw_rest(residuals: Floats, sizes: Floats, draws: int, stream: _Word, sums
         en += e1 * n1 + e2 * n2
         nn += n1 * n1 + n2 * n2
     sums[0], sums[1], sums[2], sums[3], sums[4] = e, n, ee, en, nn
+
+
+@helper
+def _stream(seed: _Word, number: _Word) -> _Word:
+    return _mix(_mix(seed + _GOLDEN) + number * _GOLDEN)
+
+
+@helper
+def _two_rows(stream: _Word, rows: int) -> tuple[_Word, _Word]:
+    word, length, half = _mix(stream), np.uint64(rows), np.uint64(32)
+    return (word >> half) * length >> half, (word & np.uint64(0xFFFFFFFF)) * length >> half
 
 
 @helper

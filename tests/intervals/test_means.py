@@ -98,7 +98,9 @@ def test_the_guard_matches_sampled_weights(longest, continuous, largest_size):
 def test_studentized_resamples_are_distributed_as_numpys(clusters, continuous):
     totals, sizes = random_sums(4, clusters, continuous, largest=3)
     ratio = Ratio.of(totals, sizes)
-    ours = studentized_resamples(stratify(ratio.residuals, ratio.sizes, ratio.counts), 20_000, 0)
+    ours = studentized_resamples(
+        stratify(ratio.residuals, ratio.sizes, ratio.counts), np.arange(20_000), 0
+    )
     theirs = reference.studentized(totals, sizes, 20_000)
     assert stats.ks_2samp(ours.round(8), theirs.round(8)).pvalue > 0.001
     assert np.isinf(ours).mean() == pytest.approx(np.isinf(theirs).mean(), abs=0.01)
@@ -128,11 +130,14 @@ def test_bits_do_not_change_with_order_threads_or_concurrent_callers(continuous)
     totals, sizes = random_sums(6, 6_000, continuous)
     ratio = Ratio.of(totals, sizes)
     strata = stratify(ratio.residuals, ratio.sizes, ratio.counts)
-    expected, draws = cg.cluster_interval(totals, sizes), studentized_resamples(strata, 2_000, 0)
+    expected, draws = (
+        cg.cluster_interval(totals, sizes),
+        studentized_resamples(strata, np.arange(2_000), 0),
+    )
     try:
         for threads in (1, 3):
             set_threads(threads)
-            assert np.array_equal(studentized_resamples(strata, 2_000, 0), draws)
+            assert np.array_equal(studentized_resamples(strata, np.arange(2_000), 0), draws)
             orders = [np.random.default_rng(seed).permutation(6_000) for seed in range(2)]
             with ThreadPoolExecutor(2) as callers:
                 found = callers.map(lambda o: cg.cluster_interval(totals[o], sizes[o]), orders)

@@ -67,7 +67,10 @@ def metric_rows(analysis: Analysis, metrics: list[Metric]) -> list[MetricResult]
         for metric in metrics
         for scope in dict.fromkeys([GLOBAL, *_sliced(analysis, metric), *ruled[metric]])
     ]
-    return [_row(analysis, *measurements) for measurements in rows]
+    # The metrics of one scope go together, since they can share their draws.
+    by_scope = sorted(rows, key=lambda row: str(row[0].scope))
+    found = {row[0]: _row(analysis, *row) for row in by_scope}
+    return [found[row[0]] for row in rows]
 
 
 def overall_row(analysis: Analysis, metric: Metric) -> MetricResult:

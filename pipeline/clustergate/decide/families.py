@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from clustergate.decide.findings import Finding, find
-from clustergate.decide.rules import Verdict
+from clustergate.decide.rules import Verdict, judge
+from clustergate.model.intervals import Request
 from clustergate.model.policy import Policy
 from clustergate.model.states import Reason, State
 
@@ -32,9 +33,19 @@ def _not_upheld(failing: dict[int, Finding], size: int, policy: Policy) -> dict[
     """Step down: each FAIL that holds at α/size leaves a smaller family for the others."""
     while failing and size > 1:
         confidence = 1 - (1 - policy.confidence_level) / size
-        retested = {i: find(f.rule, f.evidence, policy, confidence) for i, f in failing.items()}
-        failing = {i: f for i, f in retested.items() if f.verdict.state != State.FAIL}
-        if len(failing) == len(retested):
-            return failing
-        size -= len(retested) - len(failing)
+        left = {i: f for i, f in failing.items() if not _still_fails(f, policy, confidence)}
+        if len(left) == len(failing):
+            return {i: find(f.rule, f.evidence, policy, confidence) for i, f in left.items()}
+        failing, size = left, size - (len(failing) - len(left))
     return {}
+
+
+def _still_fails(finding: Finding, policy: Policy, confidence: float) -> bool:
+    """A high confidence takes millions of resamples, and most answers need none."""
+    rule, evidence = finding.rule, finding.evidence
+    if sketch := evidence.interval(Request(confidence=confidence, sketch=True)):
+        if judge(rule, sketch.widest).state == State.FAIL:
+            return True
+        if judge(rule, sketch.narrowest).state != State.FAIL:
+            return False
+    return find(rule, evidence, policy, confidence).verdict.state == State.FAIL

@@ -39,12 +39,18 @@ def tail_rank(resamples: int, alpha: float) -> int:
     return int((resamples + 1) * alpha + 1e-9)
 
 
+def tail_ranks(rank: int) -> tuple[int, int, int]:
+    """The ranks of a `Tail`, counted from its far end."""
+    noise = math.ceil(NOISE_DEVIATIONS * math.sqrt(rank + 1))
+    return rank + noise, rank, rank - noise
+
+
 def upper_tail(draws: Floats, rank: int) -> Tail:
     """The `rank`-th largest draw. A rank before the first is infinite."""
-    noise = math.ceil(NOISE_DEVIATIONS * math.sqrt(rank + 1))
-    first = max(len(draws) - rank - noise, 0)
+    deepest, *ranks = tail_ranks(rank)
+    first = max(len(draws) - deepest, 0)
     top = np.sort(np.partition(draws, first)[first:])
-    value, furthest = (float(top[-k]) if k > 0 else math.inf for k in (rank, rank - noise))
+    value, furthest = (float(top[-k]) if k > 0 else math.inf for k in ranks)
     return Tail(float(top[0]), value, furthest)
 
 

@@ -26,6 +26,8 @@ class Request:
     # The least number. A high confidence level, or very few kinds of cluster, takes more.
     resamples: int = LEAST_RESAMPLES
     seed: int = SEED
+    # Take no resamples: `narrowest` and `widest` then enclose whatever they could give.
+    sketch: bool = False
 
     @property
     def alpha(self) -> float:

@@ -27,6 +27,7 @@ _WEIGHT_COST = 10
 # `excludes` looks at this many resamples in turn, until luck is this unlikely to explain them.
 _GLANCES = (48, 144, 384, 512, 512)
 _DOUBT = 1e-5
+_STRICTER = 10
 
 
 class _Window(NamedTuple):
@@ -47,6 +48,8 @@ class QuantileDifference(Quantile):
         return _Resampler(self.sample)
 
     def interval(self, request: Request) -> Interval:
+        if request.sketch:
+            return self._sketch(request)
         resampler, resamples = self._resampler, resample_count(request)
         rank = tail_rank(resamples, request.alpha)
         per_task = int(np.clip(_WEIGHTS_PER_TASK // resampler.units, *_RESAMPLES_PER_TASK))
@@ -62,6 +65,24 @@ class QuantileDifference(Quantile):
             lambda below, above: Bounds(-below + 0.0, above),
             resamples,
             _WEIGHT_COST * resampler.units,
+        )
+
+    def _sketch(self, request: Request) -> Interval:
+        """A difference passes an end of `widest` only if a run passes an end of its own interval.
+
+        Those are taken at so small a level that a tail of resamples cannot hold enough such draws.
+        """
+        sample, widest = self.sample, Bounds(-math.inf, math.inf)
+        if sample.baseline_clusters is None:
+            stricter = Request(confidence=1 - 2 * request.alpha / _STRICTER)
+            own, other = (
+                Quantile(replace(sample, values=scores, baseline=None)).interval(stricter).bounds
+                for scores, _ in sample.runs
+            )
+            if not math.isnan(own.lower - other.upper) and not math.isnan(own.upper - other.lower):
+                widest = Bounds(own.lower - other.upper, own.upper - other.lower)
+        return Interval(
+            bounds=widest, narrowest=Bounds(self.estimate, self.estimate), widest=widest
         )
 
     def excludes(self, value: float, request: Request) -> bool:

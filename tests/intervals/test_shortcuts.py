@@ -1,0 +1,69 @@
+"""Shortcuts give what the long way gives."""
+
+import numpy as np
+import pytest
+from tests.suites import random_sums
+
+from clustergate.intervals import bootstrap
+from clustergate.intervals.methods import Estimator
+from clustergate.intervals.ratio import Ratio
+from clustergate.intervals.shared_draws import rough_resamples
+from clustergate.model.intervals import Request
+from clustergate.model.samples import Sums, Values
+from clustergate_kernels.resampling import stratify
+
+
+def awkward_sums(seed):
+    """Ties, outliers, zero denominators, and so few clusters that some resamples have no spread."""
+    rng = np.random.default_rng(seed)
+    totals, sizes = random_sums(seed, [3, 5, 9, 41, 150][seed % 5], seed % 2, largest=30)
+    if seed % 3 == 0:
+        totals = totals * rng.lognormal(0, 8, len(totals))
+    if seed % 4 == 0:
+        sizes[1:] *= rng.random(len(sizes) - 1) < 0.5
+    return Ratio.of(totals, sizes)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_shared_draws_change_no_bit(seed, monkeypatch):
+    ratio = awkward_sums(seed)
+
+    def interval():
+        fresh = Ratio(ratio.totals, ratio.sizes, ratio.counts)
+        return bootstrap.bootstrap_interval(fresh, 1.0, Request(seed=seed), lambda *ends: ends)
+
+    *_, shared = (interval() for _ in range(4))
+    monkeypatch.setattr(bootstrap, "rough_resamples", lambda *_: None)
+    assert shared == interval()
+
+
+@pytest.mark.parametrize("seed", [1, 2, 3, 7, 9, 14])
+def test_rough_resamples_are_within_their_error(seed):
+    ratio = awkward_sums(seed)
+    strata = stratify(ratio.residuals, ratio.sizes, ratio.counts)
+    *_, (rough, error) = (rough_resamples(strata, 2_001, seed) for _ in range(3))
+    exact, known = bootstrap.studentized_resamples(strata, np.arange(2_001), seed), ~np.isnan(rough)
+    assert known.mean() > 0.3
+    assert (np.abs(rough - exact)[known] <= error * (1 + np.abs(rough[known]))).all()
+
+
+def samples(seed):
+    rng = np.random.default_rng(seed)
+    totals, sizes = random_sums(seed, 60, continuous=True)
+    for ends in ((0.0, 1.0), None):
+        yield Sums(totals=totals, sizes=sizes, clustered=True, value_range=ends)
+    for ends in ((0.0, 1.0), None):
+        yield Sums(totals=totals, sizes=sizes, clustered=True, value_range=ends, statistic="ratio")
+    clusters = np.repeat(np.arange(150), rng.integers(1, 6, 150))
+    own, other = rng.lognormal(size=(2, len(clusters))) * rng.lognormal(size=150)[clusters]
+    for owners in (clusters, None):
+        yield Values(values=own, baseline=other, clusters=owners, quantile=0.6, floor=0.0)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_sketch_encloses_the_interval(seed):
+    for sample in samples(seed):
+        sketch, full = (Estimator(sample).interval(Request(sketch=s)) for s in (True, False))
+        nested = sketch.widest, full.widest, full.narrowest, sketch.narrowest
+        ends = [each.lower for each in nested] + [each.upper for each in nested[::-1]]
+        assert ends == sorted(ends) and np.isfinite(ends).all()
