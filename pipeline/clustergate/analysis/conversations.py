@@ -21,7 +21,7 @@ def turns_of(runs: Sequence[Run], groups: Collection[str]) -> dict[str, list[str
 
     The order of rows comes last, since calls that run in parallel are often saved as they end.
     """
-    parts = [_places(run, groups) for run in runs if GROUP in run.cases.columns]
+    parts = [_places(run, groups) for run in runs if GROUP in run.all_columns]
     if not parts:
         return {}
     places = pl.concat(parts).unique(ID, keep="first", maintain_order=True)
@@ -48,13 +48,13 @@ def with_text(runs: Sequence[Run], clusters: Sequence[ClusterDetail]) -> tuple[C
 
 
 def _places(run: Run, groups: Collection[str]) -> pl.DataFrame:
-    columns = run.cases.columns
+    columns = run.all_columns
     turn = next(filter(None, (find_column(name, columns) for name in TURN_COLUMNS)), None)
     number = (pl.col(turn) if turn else pl.lit(None)).cast(pl.Float64, strict=False)
-    rows = run.cases.filter(pl.col(GROUP).is_in(list(groups)))
+    rows = run.scan().filter(pl.col(GROUP).is_in(list(groups)))
     if LINE in columns:
         rows = rows.sort(LINE, nulls_last=True, maintain_order=True)
-    return rows.select(GROUP, ID, turn=number)
+    return rows.select(GROUP, ID, turn=number).collect()
 
 
 def _in_order(turns: pl.DataFrame) -> list[str]:
@@ -74,8 +74,8 @@ def _texts(run: Run, ids: list[str]) -> dict[str, dict[str | None, dict[str, Any
         fields = {key: json.loads(row[key], parse_constant=str) for key in _TEXTS if row.get(key)}
         found.setdefault(row[ID], {})[row.get(REPLICATE)] = fields
     if ERROR in run.cases.columns:
-        errored = run.cases.filter(pl.col(ID).is_in(ids), pl.col(ERROR).is_not_null())
-        for row in errored.iter_rows(named=True):
+        errored = run.scan().filter(pl.col(ID).is_in(ids), pl.col(ERROR).is_not_null())
+        for row in errored.collect().iter_rows(named=True):
             found.setdefault(row[ID], {}).setdefault(row.get(REPLICATE), {})[ERROR] = row[ERROR]
     return found
 

@@ -45,8 +45,9 @@ def opened(analysis: Analysis, question: Question, cluster: ClusterDetail) -> Cl
 def _scores(
     analysis: Analysis, spec: MetricSpec, run: int, group: str, replicate: str | None
 ) -> dict[str, float | None]:
-    rows, scores = analysis.runs[run].cases, analysis.catalog.read(spec, run)
-    if GROUP not in rows.columns:
+    if GROUP not in analysis.runs[run].all_columns:
         return {}
-    kept = (rows[GROUP] == group) & (rows[REPLICATE] == replicate if replicate else True)
-    return dict(pl.DataFrame([rows[ID], scores.written(spec.columns[run > 0])]).filter(kept).rows())
+    scores = analysis.catalog.read(spec, run).written(spec.columns[run > 0])
+    kept = (pl.col(GROUP) == group) & (pl.col(REPLICATE) == replicate if replicate else True)
+    rows = analysis.runs[run].scan().with_columns(scores.alias("@score")).filter(kept)
+    return dict(rows.select(ID, "@score").collect().rows())

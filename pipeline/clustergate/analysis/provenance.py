@@ -35,8 +35,8 @@ def run_summaries(suite: Suite, digests: Sequence[str | None]) -> tuple[RunSumma
 
 def _summary(suite: Suite, side: Side, role: Role, digest: str | None) -> RunSummary:
     run, errors, examples = side.run, 0, []
-    if ERROR in run.cases.columns:
-        errored = run.cases.select(ID, ERROR).drop_nulls()
+    if ERROR in run.cases.columns and run.cases[ERROR].count():
+        errored = run.scan().select(ID, ERROR).drop_nulls().collect(engine="streaming")
         errors = len(errored)
         first = errored.bottom_k(_ERROR_EXAMPLES, by=[ID, ERROR]).sort(ID, ERROR)
         examples = [f"{case}: {error[:_LONGEST_ERROR]}" for case, error in first.iter_rows()]
@@ -47,9 +47,9 @@ def _summary(suite: Suite, side: Side, role: Role, digest: str | None) -> RunSum
         name=run.name,
         time=run.time,
         digest=digest,
-        cases=len(side.cases.ids),
+        cases=len(side.cases),
         clusters=None if suite.cluster_sizes is None else len(suite.cluster_sizes),
-        ungrouped=0 if suite.groups is None else suite.ungrouped,
+        ungrouped=0 if suite.cluster_sizes is None else suite.ungrouped,
         replicates=side.cases.replicates,
         errors=errors,
         error_examples=tuple(examples),
@@ -59,7 +59,8 @@ def _summary(suite: Suite, side: Side, role: Role, digest: str | None) -> RunSum
 def pairing(suite: Suite, digests: Sequence[str], allows_new: bool) -> Pairing:
     own, *baselines = map(_lacks, suite.sides)
     baseline_only, candidate_only = (
-        suite.ids.filter(lacks) for lacks in (own, reduce(and_, baselines))
+        suite.ids.filter(lacks) if lacks.any() else pl.Series(dtype=pl.String)
+        for lacks in (own, reduce(and_, baselines))
     )
     digests = [digests[0], *sorted(digests[1:])]
     return Pairing(

@@ -28,18 +28,18 @@ def refuse_misfits(suite: Suite, request: CheckedRequest) -> None:
                 "--baseline-where, or with a metric's `baseline_source`."
             )
         _refuse_other_cases(run, baseline)
-    if request.policy and request.policy.require_groups:
+    if request.policy and request.policy.require_groups and not suite.is_as_stored:
         for side in suite.sides:
             _require_groups(side, request.policy.origin)
 
 
 def oversized_group(suite: Suite, limit: int | None) -> tuple[str, ...]:
     """How the suite contradicts `max_group_size`, if it does."""
-    sizes, groups, clusters = suite.cluster_sizes, suite.groups, suite.clusters
+    sizes = suite.cluster_sizes
     if limit is None or sizes is None or sizes.max() <= limit:
         return ()
-    assert groups is not None and clusters is not None
-    name = groups[int((clusters == sizes.argmax()).argmax())]
+    assert suite.groups is not None and suite.clusters is not None
+    name = suite.groups[int((suite.clusters == sizes.argmax()).argmax())]
     return (f"group {quoted(name)} has {sizes.max():,} cases, more than max_group_size",)
 
 
@@ -70,7 +70,7 @@ def _refuse_other_cases(run: Run, baseline: Run) -> None:
     """Runs pair by id, which is sound only if an id means the same case in both."""
     if no_payloads in (run.payloads, baseline.payloads):
         return
-    ids = run.cases[ID].bottom_k(_CASES_CHECKED).to_list()
+    ids = run.scan().select(ID).bottom_k(_CASES_CHECKED, by=ID).collect()[ID].to_list()
     own, other = (_definitions(side, ids) for side in (run, baseline))
     shared = sorted(own.keys() & other.keys())
     changed = [case for case in shared if all(map(_differ, own[case], other[case]))]

@@ -136,12 +136,17 @@ def identity(source: object) -> Hashable:
 
 
 def load_stored(
-    store: Store, entry: Entry, options: Options, wanted: Collection[str] | None = None
+    store: Store,
+    entry: Entry,
+    options: Options,
+    wanted: Collection[str] | None = None,
+    may_defer: bool = False,
 ) -> Run:
-    if wanted is not None:
+    if _reshapes(store, entry, options):
         # Reshaping checks every column again, as for a cluster that nobody declared.
-        wanted = None if _reshapes(store, entry, options) else {*wanted, *options.slices}
-    run = reshape(store.load(entry, wanted), options)
+        run = reshape(store.load(entry), options)
+    else:
+        run = store.load(entry, None if wanted is None else {*wanted, *options.slices}, may_defer)
     run = replace(run, identity=run.fingerprint.get("retries", entry.run_id))
     if options.qrels:
         note = f"{run.run_id} keeps the scores that it was stored with: --qrels applies to files."
@@ -173,7 +178,7 @@ def _load(
         return read_source(source, options)
     if wanted is not None and isinstance(manifest := store.record(entry), Manifest):
         wanted = {*wanted, *(metric.id for metric in manifest.metrics)}
-    return replace(load_stored(store, entry, options, wanted), source=source)
+    return replace(load_stored(store, entry, options, wanted, may_defer=True), source=source)
 
 
 def _is_explicit_path(source: str) -> bool:

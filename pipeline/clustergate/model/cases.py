@@ -69,6 +69,9 @@ class Run:
     """One system's results on one suite."""
 
     cases: pl.DataFrame
+    # `id`, `group_id` and `@line`, where they are left out of `cases` until something needs them.
+    # They are most of a huge stored run. Its rows are then in order of group, without replicates.
+    deferred: pl.LazyFrame | None = None
     # The file that the rows came from, as messages name it, and what `@line` counts in it.
     origin: str
     line_unit: str = "line"
@@ -97,9 +100,26 @@ class Run:
         """What messages and reports call the run."""
         return self.source or self.origin
 
+    @property
+    def all_columns(self) -> list[str]:
+        deferred = [] if self.deferred is None else self.deferred.collect_schema().names()
+        return deferred + self.cases.columns
+
+    def scan(self) -> pl.LazyFrame:
+        """`cases` with its deferred columns."""
+        if self.deferred is None:
+            return self.cases.lazy()
+        return pl.concat([self.deferred, self.cases.lazy()], how="horizontal")
+
+    def column(self, name: str) -> pl.Series:
+        """One column of `scan`."""
+        if self.deferred is None or name in self.cases.columns:
+            return self.cases[name]
+        return self.deferred.select(name).collect().to_series()
+
     def place(self, row: int) -> str:
         """Where a row of `cases` came from, for a message."""
-        line = self.cases[LINE][row] if LINE in self.cases.columns else row + 1
+        line = self.column(LINE)[row] if LINE in self.all_columns else row + 1
         part = self.cases[FILE][row] if FILE in self.cases.columns else None
         where = f"{self.origin}: {part}" if part else self.origin
         if line is not None:

@@ -54,10 +54,11 @@ def refuse_without_scores(columns: ScoreColumns, found: Discovery) -> None:
             f"{columns.describe(ERROR, 0)}. Every row has an error and none has a score, so "
             "there is nothing to show. Run the cases again."
         )
+    names = listed(visible_columns(columns.run.scan().head(0).collect()))
     raise InputError(
-        f"{columns.run.title} has no column of scores. Its columns are "
-        f"{listed(visible_columns(columns.run.cases))}; a metric holds numbers, true/false, "
-        "pass/fail or yes/no. To score labels, declare a metric with `values` or `equals`."
+        f"{columns.run.title} has no column of scores. Its columns are {names}; a metric holds "
+        "numbers, true/false, pass/fail or yes/no. To score labels, declare a metric with `values` "
+        "or `equals`."
     )
 
 

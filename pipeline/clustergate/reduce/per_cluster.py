@@ -38,7 +38,10 @@ def collapsed_run(
     kept = [column for name in labels if (column := side.label_column(name))]
     rows = cases.select(
         *(pl.col(REPLICATE),) * (REPLICATE in cases.columns),
-        *(label_keys(to_labels(cases[column])).alias(column) for column in dict.fromkeys(kept)),
+        *(
+            label_keys(to_labels(side.run.column(column))).alias(column)
+            for column in dict.fromkeys(kept)
+        ),
         suite.groups.fill_null(suite.ids).gather(places).alias(ID),
         pl.Series("@cluster", suite.clusters[places]),
         pl.Series("@short", np.isin(suite.clusters[places], short)),

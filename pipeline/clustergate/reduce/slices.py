@@ -27,7 +27,7 @@ class Slicing:
         labelled = [(side, labels) for side, labels in found if labels is not None]
         if not labelled:
             run = suite.sides[0].run
-            hint = suggestion(name, visible_columns(run.cases))
+            hint = suggestion(name, visible_columns(run.scan().head(0).collect()))
             raise InputError(f"{run.title} has no column {quoted(name)} to slice by. {hint}")
         trusted = (labels.set(side.errored, None) for side, labels in labelled)
         label = pl.select(pl.coalesce(*trusted, *(labels for _, labels in labelled))).to_series()
@@ -110,7 +110,7 @@ def _conflict(suite: Suite, name: str, labelled: list[tuple[Side, pl.Series]]) -
 def _case_labels(side: Side, name: str) -> pl.Series | None:
     if (column := side.label_column(name)) is None:
         return None
-    labels, split = side.cases.per_case(label_keys(to_labels(side.run.cases[column])))
+    labels, split = side.cases.per_case(label_keys(to_labels(side.run.column(column))))
     if split is not None:
         raise InputError(
             f"{side.run.title}: the replicates of case {quoted(split)} differ "

@@ -32,13 +32,19 @@ class RunCases:
 
     def __init__(self, run: Run) -> None:
         self.run = run
-        self.ids = run.cases[ID]
         # Each row's case; None when rows and cases are the same.
         self.case_of_row: Integers | None = None
         self.replicates = 1
         if REPLICATE in run.cases.columns:
-            self.case_of_row, self.ids = number_labels(self.ids)
+            self.case_of_row, self.ids = number_labels(run.cases[ID])
             self.replicates = int(np.bincount(self.case_of_row).max())
+
+    def __len__(self) -> int:
+        return self.run.cases.height if self.case_of_row is None else len(self.ids)
+
+    @cached_property
+    def ids(self) -> pl.Series:
+        return self.run.column(ID)
 
     def per_case(self, labels: pl.Series) -> tuple[pl.Series, str | None]:
         """Each case's label, and the id of the first case whose replicates disagree on it."""
@@ -55,7 +61,7 @@ class RunCases:
 
     @cached_property
     def _grouping(self) -> tuple[pl.Series | None, str | None]:
-        groups = self.run.cases.get_column(GROUP, default=None)
+        groups = self.run.column(GROUP) if GROUP in self.run.all_columns else None
         if groups is None or groups.null_count() == len(groups):
             return None, None
         return self.per_case(groups)
@@ -72,9 +78,9 @@ class RunCases:
     @property
     def obstacle(self) -> str | None:
         """Why no method of ours fits this run's dependence, if none does."""
-        rows, split = self.run.cases, self._grouping[1]
+        rows, split = self.run.cases, None if self.case_of_row is None else self._grouping[1]
         if SEVERAL_GROUPS in rows.columns and rows[SEVERAL_GROUPS].any():
-            split = rows[ID].filter(rows[SEVERAL_GROUPS]).sort()[0]
+            split = self.run.column(ID).filter(rows[SEVERAL_GROUPS]).sort()[0]
         if split is not None:
             return f"case {quoted(split)} belongs to several groups"
         order = find_column(TIME_ORDER, rows.columns)
@@ -92,7 +98,7 @@ class Side:
     positions: pl.Series | None = None
 
     def __len__(self) -> int:
-        return len(self.cases.ids if self.positions is None else self.positions)
+        return len(self.cases if self.positions is None else self.positions)
 
     @property
     def run(self) -> Run:
@@ -119,7 +125,7 @@ class Side:
         if self.positions is not None:
             places = self.positions.arg_sort(nulls_last=True).to_numpy().astype(np.int64)
         rows = self.cases.case_of_row
-        return places[: len(self.cases.ids)] if rows is None else places[rows]
+        return places[: len(self.cases)] if rows is None else places[rows]
 
     @cached_property
     def planned(self) -> pl.Series | None:
@@ -132,21 +138,20 @@ class Side:
     @cached_property
     def never_ran(self) -> pl.Series:
         """The suite's cases that this run has no call of."""
-        errors = self.run.cases.get_column(
-            ERROR, default=self.run.cases[ID].clear(self.run.cases.height)
-        )
-        ran = self.case_of_row[errors.ne_missing(NEVER_RAN).to_numpy()]
+        ran = self.case_of_row
+        if ERROR in self.run.cases.columns:
+            ran = ran[self.run.cases[ERROR].ne_missing(NEVER_RAN).to_numpy()]
         return pl.Series(np.bincount(ran, minlength=len(self)) == 0)
 
     def label_column(self, name: str) -> str | None:
-        columns = self.run.cases.columns
+        columns = self.run.all_columns
         return find_column(name, columns) or find_column(f"metadata.{name}", columns)
 
     @cached_property
     def errored(self) -> pl.Series:
         """The suite's cases that have an error in this run, or that it lacks."""
         errors = self.cases.errors
-        errors = self.cases.ids.clear(len(self.cases.ids)) if errors is None else errors
+        errors = pl.Series(dtype=pl.Boolean).clear(len(self.cases)) if errors is None else errors
         return self.align(errors.is_not_null()).fill_null(True)
 
 
@@ -154,12 +159,30 @@ class Suite:
     """Every case that any run has. A case that a run lacks is missing there, never dropped."""
 
     def __init__(self, runs: Sequence[Run]) -> None:
-        self.ids, self.sides = _pair([RunCases(run) for run in runs])
-        self.groups = self._merge_groups()
+        cases = [RunCases(run) for run in runs]
+        self._stored_sizes = _stored_sizes(runs)
+        if self._stored_sizes is None:
+            self.ids, self.sides = _pair(cases)
+            self.groups = self._merge_groups()
+        else:
+            self.sides = tuple(map(Side, cases))
         self.obstacle = next(filter(None, (side.cases.obstacle for side in self.sides)), None)
 
     def __len__(self) -> int:
-        return len(self.ids)
+        return len(self.sides[0])
+
+    @cached_property
+    def ids(self) -> pl.Series:
+        return self.sides[0].cases.ids
+
+    @cached_property
+    def groups(self) -> pl.Series | None:
+        return self.sides[0].cases.groups
+
+    @property
+    def is_as_stored(self) -> bool:
+        """Whether every run has every case in a group, found without holding ids or groups."""
+        return self._stored_sizes is not None
 
     @cached_property
     def new_cases(self) -> pl.Series:
@@ -168,11 +191,15 @@ class Suite:
 
     @property
     def ungrouped(self) -> int:
+        if self.is_as_stored:
+            return 0
         return len(self) if self.groups is None else self.groups.null_count()
 
     @cached_property
     def clusters(self) -> Integers | None:
         """Each case's cluster, numbered by group and then, for cases without one, by id."""
+        if (sizes := self._stored_sizes) is not None:
+            return np.repeat(np.arange(len(sizes)), sizes)
         if self.groups is None:
             return None
         if not self.ungrouped:
@@ -186,7 +213,9 @@ class Suite:
 
     @cached_property
     def cluster_sizes(self) -> Integers | None:
-        return None if self.clusters is None else np.bincount(self.clusters)
+        if self.is_as_stored or self.clusters is None:
+            return self._stored_sizes
+        return np.bincount(self.clusters)
 
     def _merge_groups(self) -> pl.Series | None:
         declared = [(s, s.align(s.cases.groups)) for s in self.sides if s.cases.groups is not None]
@@ -199,6 +228,26 @@ class Suite:
                     "runs the same groups."
                 )
         return reduce(pl.Series.fill_null, (groups for _, groups in declared)) if declared else None
+
+
+def _stored_sizes(runs: Sequence[Run]) -> Integers | None:
+    """The clusters' sizes, where all runs defer the same ids and groups and no group is null."""
+    if any(run.deferred is None or GROUP not in run.all_columns for run in runs):
+        return None
+    if len({run.cases.height for run in runs}) > 1:
+        return None
+    own, *others = (run.scan().select(ID, GROUP) for run in runs)
+    if own.head(1).collect()[GROUP].has_nulls():  # Nulls come first.
+        return None
+    for other in others:
+        both = pl.concat([own, other.select(pl.all().name.prefix("other "))], how="horizontal")
+        agree = pl.all_horizontal(
+            pl.col(key).eq_missing(pl.col(f"other {key}")) for key in (ID, GROUP)
+        )
+        if not both.select(agree.all()).collect(engine="streaming").item():
+            return None
+    lengths = own.select(pl.col(GROUP).rle().struct.field("len")).collect(engine="streaming")
+    return lengths.to_series().to_numpy().astype(np.int64)
 
 
 def _pair(runs: Sequence[RunCases]) -> tuple[pl.Series, tuple[Side, ...]]:

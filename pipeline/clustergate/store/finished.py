@@ -68,11 +68,16 @@ def read_manifest(objects: Objects, entry: Entry) -> Manifest:
     return read_run_record(objects, Manifest, entry)
 
 
-def read_run(objects: Objects, entry: Entry, wanted: Collection[str] | None) -> Run:
+def read_run(
+    objects: Objects, entry: Entry, wanted: Collection[str] | None, may_defer: bool = False
+) -> Run:
     manifest = read_manifest(objects, entry)
     run_id, payloads = manifest.run_id, manifest.payloads
+    parquet = read_data(objects, run_id, manifest.cases)
+    cases, deferred = read_cases(parquet, manifest, wanted, may_defer)
     return Run(
-        cases=read_cases(read_data(objects, run_id, manifest.cases), manifest, wanted),
+        cases=cases,
+        deferred=deferred,
         payloads=partial(_load_payloads, objects, run_id, payloads) if payloads else no_payloads,
         origin=manifest.origin,
         notes=manifest.notes,

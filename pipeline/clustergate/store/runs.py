@@ -31,9 +31,14 @@ class Store:
         """A fresh listing."""
         return Catalog(self.objects)
 
-    def load(self, entry: Entry, wanted: Collection[str] | None = None) -> Run:
-        """A finished run, verified. `wanted` names the metrics and columns to decode."""
-        return finished.read_run(self.objects, entry, wanted)
+    def load(
+        self, entry: Entry, wanted: Collection[str] | None = None, may_defer: bool = False
+    ) -> Run:
+        """A finished run, verified. `wanted` names the metrics and columns to decode.
+
+        `may_defer` is for a caller that can do with `Run.deferred`.
+        """
+        return finished.read_run(self.objects, entry, wanted, may_defer)
 
     def verify(self, entry: Entry) -> None:
         """Raise unless the run is finished and every file of it is whole."""

@@ -14,6 +14,7 @@ from clustergate.model.values import to_labels, to_scores
 from clustergate.store.records import Manifest
 
 _SAMPLE_ROWS = 1000
+WORTH_DEFERRING = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -50,15 +51,25 @@ def encode_table(frame: pl.DataFrame) -> EncodedTable:
     return EncodedTable(buffer.getvalue(), frame.height, tuple(frame.columns))
 
 
-def read_cases(parquet: bytes, manifest: Manifest, wanted: Collection[str] | None) -> pl.DataFrame:
+def read_cases(
+    parquet: bytes, manifest: Manifest, wanted: Collection[str] | None, may_defer: bool
+) -> tuple[pl.DataFrame, pl.LazyFrame | None]:
+    """A run's `cases`, and its `deferred` columns."""
     columns = manifest.cases.columns
     needed = None if wanted is None else _needed_columns(manifest, wanted)
+    deferred = [column for column in columns if column in (ID, GROUP, LINE)]
+    rest = (needed or set(columns)) - set(deferred)
+    is_huge = manifest.cases.rows >= WORTH_DEFERRING
+    if defers := may_defer and is_huge and rest and REPLICATE not in columns:
+        needed = rest
     # By position, since polars reads a name such as `*` or `^a$` as a pattern.
     positions = None if needed is None else [i for i, c in enumerate(columns) if c in needed]
     cases = pl.read_parquet(parquet, columns=positions)
+    if defers:
+        return cases, pl.scan_parquet(parquet).select(deferred)
     # Grouping by a column that is known to be sorted is several times faster.
     first = cases.get_column_index(GROUP if GROUP in columns else ID)
-    return cases.replace_column(first, cases.to_series(first).set_sorted())
+    return cases.replace_column(first, cases.to_series(first).set_sorted()), None
 
 
 def read_payloads(parquet: bytes, ids: Sequence[str] | None) -> pl.DataFrame:
