@@ -181,6 +181,15 @@ def test_a_short_time_limit_does_not_make_a_system_fast():
     assert [each.estimate for each in ranking.systems] == [4_550, 4_550]
 
 
+def test_the_cost_of_a_failed_call_is_not_forgiven():
+    thrifty = pl.DataFrame({"id": range(40), "cost": 2.0})
+    spent = {"cost": [1.0] * 36 + [50.0] * 4, "error": [None] * 36 + ["out of budget"] * 4}
+    ranking = cg.rank(
+        {"thrifty": thrifty, "runaway": pl.DataFrame({"id": range(40)} | spent)}, "cost"
+    )
+    assert [each.estimate for each in ranking.systems] == pytest.approx([2, 5.9])
+
+
 def test_roc_auc_does_not_depend_on_each_system_s_scale():
     frames = {"a": system(1.6, 0), "b": system(1, 1)}
     squashed = frames | {"b": frames["b"].with_columns(pl.col("odds").tanh() / 100 + 7)}
@@ -238,6 +247,7 @@ def test_too_few_clusters_are_said_to_be_so():
         (system(1, 1), "f1", {"weighting": "cluster"}, "no value for each cluster"),
         (system(1, 1).with_columns(said=False), "precision", {}, "No case is predicted"),
         (system(1, 1).with_columns(pl.col("id") + 999), "rate", {"absent_cases": "drop"}, "--id"),
+        (system(1, 1), "rate", {"slice": "task"}, "no slices"),
         (system(1, 1), "rate", {"absent_cases": "skip"}, "'missing' or 'drop'"),
     ],
 )

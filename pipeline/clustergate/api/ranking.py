@@ -44,6 +44,8 @@ def rank(
     """
     if absent_cases not in (None, *get_args(AbsentCases)):
         raise InputError(f"absent_cases is {quoted(absent_cases)}. Give 'missing' or 'drop'.")
+    if options.get("slice") or options.get("candidate_where"):
+        raise InputError("rank has no slices and no candidate. Pick the cases with `where`.")
     policy = None if policy is None else load_policy(policy)
     request = CheckedRequest.of(policy, options, decides=False)
     from clustergate.analysis.analysis import Analysis

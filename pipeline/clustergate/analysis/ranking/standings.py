@@ -11,6 +11,7 @@ import numpy as np
 from clustergate.analysis.analysis import Analysis
 from clustergate.analysis.ranking.pairs import compare_pairs
 from clustergate.analysis.ranking.worst_results import read_systems
+from clustergate.host.threads import map_threaded
 from clustergate.intervals.methods import Estimator
 from clustergate.metrics import Metric
 from clustergate.metrics.kind import Pooled, Summed
@@ -46,18 +47,21 @@ def standings(analysis: Analysis, metric: Metric, notes: Sequence[str]) -> RankD
     by_id = suite.ids.arg_sort().to_numpy().astype(np.int64)
     kept = by_id[scored[by_id]]
     seen, cases = (replace(whole, sides=sides).take(kept) for sides in (observed, completed))
-    figures = [
-        _figure(metric, run, replace(cases, sides=(scores,)), own, analysis.confidence)
-        for run, scores, own in zip(analysis.runs, cases.sides, seen.sides, strict=True)
-    ]
+
+    def figure(n: int) -> _Figure:
+        own = replace(cases, sides=(cases.sides[n],))
+        return _figure(metric, analysis.runs[n], own, seen.sides[n], analysis.confidence)
+
+    figures = map_threaded(figure, range(len(analysis.runs)))
     sign = 1 if metric.direction == "max" else -1
-    figures.sort(key=lambda figure: (sign * _rounded(figure.system.estimate), figure.system.name))
+    figures.sort(key=lambda each: (sign * _rounded(each.system.estimate), each.system.name))
     systems, sides = zip(*figures, strict=True)
     estimates, alpha = [_rounded(system.estimate) for system in systems], 1 - analysis.confidence
     tests = compare_pairs(metric, replace(cases, sides=sides), estimates, alpha)
     worse = Counter(first for (first, _), test in tests.items() if test.different)
     better = Counter(second for (_, second), test in tests.items() if test.different)
-    clusters = None if cases.clusters is None else len(np.unique(cases.clusters))
+    owners = cases.positions if metric.spec.per_cluster else cases.clusters
+    clusters = None if owners is None else len(np.unique(owners))
     remarks = _notes(len(suite), len(cases.positions), clusters, alpha / len(tests))
     return RankDocument(
         metric=metric.id,

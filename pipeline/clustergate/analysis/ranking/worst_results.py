@@ -33,7 +33,7 @@ def read_systems(metric: Metric, sides: Sequence[Side]) -> list[tuple[CaseScores
     worst = (
         _wrong_predictions(metric, sides)
         if metric.kind.reads_predictions
-        else _worst_scores(metric, [reading.scores for reading in seen])
+        else _worst_scores(metric, sides, [reading.scores for reading in seen])
     )
     return [(reading.scores, _completed(reading, worst)) for reading in readings]
 
@@ -42,20 +42,21 @@ def _wrong_predictions(metric: Metric, sides: Sequence[Side]) -> _Addends:
     kind, truth = metric.kind, np.zeros(len(sides[0]))
     _, label = kind.columns(metric.spec)
     for side in sides:
-        columns = side.columns.recoded(kind.recodings(metric.spec, False))
-        np.fmax.at(truth, side.case_of_row, columns.written(label).to_numpy())
+        np.fmax.at(truth, side.case_of_row, _column(metric, side, label).to_numpy())
     # A score that only orders the cases has no wrong value, but a wrong end.
     wrong = np.where(truth, -math.inf, math.inf) if kind.reads_calls else 1 - truth
     addends = kind.addends(pl.lit(wrong), lambda _: pl.lit(truth))
     return {name: pl.select(terms).to_series().to_numpy() for name, terms in addends.items()}
 
 
-def _worst_scores(metric: Metric, systems: Sequence[CaseScores]) -> _Addends:
+def _worst_scores(metric: Metric, sides: Sequence[Side], systems: Sequence[CaseScores]) -> _Addends:
     """The bad end of the range or, without one, the worst that any system had on any case."""
     lower_is_better = metric.direction == "max"
     end, pick = metric.ends[lower_is_better], np.nanargmax if lower_is_better else np.nanargmin
     if "size" not in systems[0].addends:
-        scores = np.concatenate([system.calls.scores for system in systems])
+        # Errored rows count here: a call that failed late still took that long, or cost that much.
+        written = (_column(metric, side, metric.source()).drop_nulls().to_numpy() for side in sides)
+        scores = np.concatenate([*written, *(system.calls.scores for system in systems)])
         return {"total": end if metric.value_range or not len(scores) else scores[pick(scores)]}
     totals, sizes = (np.stack([s.addends[name] for s in systems]) for name in ("total", "size"))
     if metric.value_range or not np.nansum(sizes):
@@ -63,6 +64,10 @@ def _worst_scores(metric: Metric, systems: Sequence[CaseScores]) -> _Addends:
         return {"total": end * size if metric.value_range else size, "size": size}
     worst = pick(totals - np.nansum(totals) / np.nansum(sizes) * sizes)
     return {"total": totals.flat[worst], "size": sizes.flat[worst]}
+
+
+def _column(metric: Metric, side: Side, name: str) -> pl.Series:
+    return side.columns.recoded(metric.kind.recodings(metric.spec, False)).written(name)
 
 
 def _completed(reading: Reading, worst: _Addends) -> CaseScores:

@@ -74,7 +74,9 @@ def _about(ranking: RankDocument) -> Iterator[str]:
     cases = counted(ranking.cases, "case")
     yield wording.joined(
         counted(len(ranking.systems), "system"),
-        f"{cases} in {counted(ranking.clusters, 'cluster')}" if ranking.clusters else cases,
+        f"{cases} in {counted(ranking.clusters, 'cluster')}"
+        if ranking.clusters
+        else f"{cases}, no groups",
         ranking.description,
         f"{'lower' if ranking.lower_is_better else 'higher'} is better",
         ranking.weighting == "cluster" and "every cluster counts alike",
