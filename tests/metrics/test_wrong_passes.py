@@ -122,3 +122,89 @@ def test_a_conversation_that_gained_a_turn_is_a_new_one():
     result = cg.compare(suite(0), older, asked, allow_new_cases=True)
     assert (result.allowed, result.metrics[0].excluded) == (True, len(suite(0)) - len(older[0]))
     assert not cg.compare(suite(0), older, asked).allowed
+
+
+def test_a_baselines_outage_or_lost_rows_excuse_no_errors():
+    own, asked = errored(suite(0), GROUP % 6 == 0), policy(NO_WORSE | {"metric": "errored"})
+    with pytest.raises(cg.ConfigurationError, match="outage is no baseline"):
+        cg.compare(own, [*BASELINES, errored(suite(4), GROUP >= 0)], asked)
+    assert not cg.compare(own, BASELINES[0].filter(GROUP % 3 > 0), asked).allowed
+
+
+@pytest.mark.parametrize("declared", [{"per_cluster": "any"}, {"average_over": "task"}])
+def test_errors_are_scores_wherever_errored_is_the_source(declared):
+    asked = rules({"source": "errored", "direction": "max", **declared}, NO_WORSE)
+    assert verdict(cg.compare(errored(suite(0), GROUP % 12 == 0), BASELINES, asked))[0] == "FAIL"
+
+
+@pytest.mark.parametrize("words", ["timed out after 30s", "HTTP 504", "time limit exceeded"])
+def test_a_quantile_among_time_outs_cannot_pass(words):
+    def late(run, every):
+        rows = pl.int_range(pl.len()) % every == 0
+        return errored(run.with_columns(latency_ms=400 * pl.col("cost")), rows, words)
+
+    p99 = {"type": "quantile", "quantile": 0.99, "source": "latency_ms", "direction": "max"}
+    asked = rules(p99, NO_WORSE | {"tolerance": 0.1, "relative": True}, max_missing_fraction=0.1)
+    others = [late(run, every) for run, every in zip(BASELINES, (59, 61, 67), strict=True)]
+    assert verdict(cg.compare(late(suite(0), 16), others, asked))[0] == "FAIL"
+    assert verdict(cg.compare(late(suite(0), 63), others, asked))[0] == OPEN
+
+
+@pytest.mark.parametrize(("label", "cell"), [(True, 1), (True, "Yes"), (1, True), (False, 0)])
+def test_a_label_finds_every_spelling_of_a_pass(label, cell):
+    declared = {"id": "m", "source": "flag", "equals": label}
+    assert (
+        cg.summarize(suite(0).with_columns(flag=pl.lit(cell)), metrics=[declared])
+        .metrics[0]
+        .estimate
+        == 1
+    )
+
+
+def test_a_positive_class_of_1_reads_booleans_and_refuses_chances():
+    asked = rules(KINDS["f1"] | {"positive": 1}, {"metric": "m", "min": 0.5})
+    assert cg.gate(suite(0), asked).allowed
+    with pytest.raises(cg.ConfigurationError, match="no class"):
+        cg.gate(suite(0).with_columns(guess=pl.col("guess") * 0.9), asked)
+
+
+def test_a_label_that_was_renamed_is_refused():
+    own = suite(0, 0.5).with_columns(pl.col("grade").replace("loss", "defeat"))
+    asked = rules({"source": "grade", "equals": "loss", "direction": "max"}, NO_WORSE)
+    with pytest.raises(cg.ConfigurationError, match="some have 'defeat'"):
+        cg.compare(own, BASELINES, asked)
+    assert cg.compare(suite(0, 0.9999), BASELINES, asked).allowed
+
+
+def test_combined_scores_get_the_checks_of_plain_ones():
+    marked = suite(0).with_columns(words=pl.when(GROUP == 3).then(-1).otherwise("words"))
+    declared = {"source": "words", "per_cluster": "mean"}
+    with pytest.raises(cg.ConfigurationError, match="could not be graded"):
+        cg.gate(marked, rules(declared, {"metric": "m", "max": 40}))
+    with pytest.raises(cg.InputError, match="range"):
+        cg.gate(suite(0), rules(declared | {"range": [1, 28]}, {"metric": "m", "max": 20}))
+    speed = KINDS["ratio"] | {"numerator": "cost"}
+    with pytest.raises(cg.ConfigurationError, match="units may differ"):
+        slower = suite(0).with_columns(pl.col("cost") / 1000)
+        cg.compare(slower, BASELINES, rules(speed, WITHIN | {"relative": True}))
+
+
+def test_a_failed_turn_counts_although_another_errored():
+    first, few = pl.int_range(pl.len()).over(GROUP) == 0, GROUP % 15 == 0
+    own, *others = (suite(seed, 0.9999) for seed in range(4))
+    own = errored(own.with_columns(score=pl.col("score") & ~few), few & ~first)
+    assert verdict(cg.compare(own, others, rules(KINDS["all"], NO_WORSE)))[0] == "FAIL"
+
+
+def test_a_clear_loss_is_not_waved_through_for_want_of_support():
+    asked = rules({"source": "score"}, NO_WORSE | {"min_support": 1_000}, warn_on=[OPEN])
+    assert cg.compare(suite(0, 0.72), BASELINES, asked).exit_code == 3
+    assert cg.compare(suite(0), BASELINES, asked).exit_code == 0
+
+
+def test_copies_of_one_timed_run_count_once():
+    own, other = (suite(seed).with_columns(latency_ms="cost") for seed in (0, 1))
+    asked = rules({"source": "score"}, NO_WORSE)
+    once, often = cg.compare(own, other, asked), cg.compare(own, [other] * 7, asked)
+    assert often.decisions == once.decisions
+    assert "Left out as a copy" in often.notes[0]

@@ -8,7 +8,12 @@ from clustergate.analysis import directions
 from clustergate.analysis.measurement import Measurement
 from clustergate.analysis.request import CheckedRequest
 from clustergate.analysis.rule_checks import checked_rules, loose_limit
-from clustergate.analysis.run_checks import oversized_group, refuse_misfits, unlike_replicates
+from clustergate.analysis.run_checks import (
+    baseline_outage,
+    oversized_group,
+    refuse_misfits,
+    unlike_replicates,
+)
 from clustergate.decide.fit import rule_error
 from clustergate.metrics import Metric
 from clustergate.metrics.reduced import Design
@@ -149,6 +154,9 @@ class Analysis:
             )
         if rule.relative and (self.measurement(metric, GLOBAL, "baseline").estimate or 0) < 0:
             return f"the baseline's {quoted(metric.id)} is below zero, so remove `relative`."
+        compares_errors = rule.kind and self.catalog.columns[0].is_built_in(metric.source())
+        if compares_errors and (outage := baseline_outage(self.suite, rule.max_missing_fraction)):
+            return outage
         needs_reruns = rule.test == "no_regression" or (rule.kind and metric.kind.counts_tries)
         if needs_reruns and (unlike := unlike_replicates(self.suite)):
             return unlike

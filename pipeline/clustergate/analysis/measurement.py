@@ -183,6 +183,7 @@ class Measurement:
             ).estimate
             scale = max(map(abs, self.selection.readings[0].extremes))
             loss = -self.reruns(rule).sign * change if abs(change) > _NO_CHANGE * scale else 0.0
+            loss = math.inf if self._is_endless else loss
             return replace(evidence, test=self.reruns(rule), loss=loss)
         if rule.test != "max_failures":
             return evidence
@@ -234,6 +235,14 @@ class Measurement:
         if (late := side.columns.errors.timed_out) is not None:
             stands |= late
         return None if stands.filter(side.run.cases[ERROR].is_not_null()).all() else side.run.run_id
+
+    @property
+    def _is_endless(self) -> bool:
+        """Whether the candidate's own quantile falls among its time-outs."""
+        if not (self.counts.timeouts and self.metric.kind.reads_calls):
+            return False
+        own = Measurement(self._reduction, self.metric, self.scope, "own")
+        return own.estimator(timeouts="high").estimate == math.inf
 
     @property
     def _knows_time_limit(self) -> bool:

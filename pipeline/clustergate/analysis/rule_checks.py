@@ -40,7 +40,7 @@ def checked_rules(
             defaults["direction"] = direction or "min"
         if rule.max_missing_fraction is None:
             defaults["max_missing_fraction"] = policy.max_missing_fraction
-        if problem := problem or _doubtful_scores(rule, metric, catalog.holding(metric.id)):
+        if problem := problem or _doubtful_scores(rule, metric, catalog):
             raise rule_error(policy, rule, problem)
         checked.append(rule.model_copy(update=defaults))
     return tuple(checked)
@@ -89,14 +89,32 @@ def _ask_direction(metric: Metric, doubt: str) -> str:
 
 
 def _doubtful_scores(rule: Rule, metric: Metric, catalog: MetricCatalog) -> str | None:
-    runs = range(len(catalog.columns) if rule.kind else 1)
-    sides = [(catalog.read(metric.spec, side), metric.source(side > 0)) for side in runs]
-    if metric.spec.equals:
-        return plausibility.misspelt_label(*sides[0], metric.spec.equals)
-    if metric.value_range or rule.test == "review" or not metric.kind.reads_scores:
+    """Of the cases' own scores, before any are combined."""
+    cases, runs = catalog.of_cases(metric.id), range(len(catalog.columns) if rule.kind else 1)
+    spec, kind = cases.spec, cases.kind
+    columns = [catalog.read(spec, side) for side in runs]
+    sides, *others = (
+        list(zip(columns, names, strict=True))
+        for names in zip(*(kind.columns(spec, side > 0) for side in runs), strict=True)
+    )
+    if spec.equals:
+        return plausibility.misspelt_label(sides, spec.equals)
+    if kind.reads_predictions:
+        return (
+            plausibility.chances_as_classes(*sides[0])
+            if kind.recodings(spec, False) and not spec.values
+            else None
+        )
+    if (
+        cases.value_range
+        or rule.test == "review"
+        or (metric.value_range and metric.spec.per_cluster)
+    ):
         return None
-    markers = () if metric.spec.values else (plausibility.marker_among_scores(*s) for s in sides)
-    doubt = next(filter(None, markers), None) or plausibility.unlike_scales(sides)
+    measures = [sides] if kind.reads_scores else [sides, *others]
+    markers = () if spec.values else (plausibility.marker_among_scores(*s) for s in sides)
+    doubts = (*markers, *map(plausibility.unlike_scales, measures))
+    doubt = next(filter(None, doubts), None)
     if abs(limit := rule.threshold or 0) >= 1 and plausibility.in_percent(*sides[0]):
         doubt = (
             f"{quoted(metric.id)} is written in percent, so {limit:g} would mean {limit:.0%}. "

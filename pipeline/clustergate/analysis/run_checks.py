@@ -14,6 +14,7 @@ from clustergate.reduce.suite import Side, Suite
 _CASES_CHECKED = 200
 # Inputs may hold earlier replies, and a few labels may have been corrected.
 _MOST_CHANGED = 0.25
+_OUTAGE = 0.5
 _DEFINING = ("input", "expected")
 
 
@@ -52,6 +53,19 @@ def unlike_replicates(suite: Suite) -> str | None:
                 f"{first.run.title} has {counted(first.cases.replicates, 'replicate')} and "
                 f"{side.run.title} has {side.cases.replicates:,}, so one is no rerun of the "
                 "other. Give every run the same number."
+            )
+    return None
+
+
+def baseline_outage(suite: Suite, accepted: float | None) -> str | None:
+    """For a rule on errors, to which they are scores and not gaps: an outage would excuse any."""
+    baselines = suite.sides[1:]
+    most = _OUTAGE if accepted is None else min(_OUTAGE, accepted * len(baselines))
+    for side in baselines:
+        if (share := (side.errored & ~side.never_ran).sum() / len(suite)) > most:
+            return (
+                f"{share:.0%} of the cases of {side.run.title} errored, and an outage is no "
+                "baseline. Leave that run out."
             )
     return None
 

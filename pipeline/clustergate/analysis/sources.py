@@ -7,8 +7,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from clustergate.model.cases import Run
-from clustergate.model.errors import InputError, quoted
+import polars as pl
+
+from clustergate.model.cases import FILE, LINE, Run
+from clustergate.model.errors import InputError, listed, quoted
+from clustergate.model.name_hints import is_duration
 from clustergate.model.options import Options
 from clustergate.read.sources import read_run, reshape
 from clustergate.store.catalog import Catalog
@@ -18,6 +21,8 @@ from clustergate.store.records import Manifest
 from clustergate.store.runs import Store, open_store
 
 _RANGE = re.compile(r"(.+)~([0-9]{1,18})\.\.([0-9]{1,18})", re.DOTALL)
+# Timings this coarse could repeat by chance.
+_FEW_TIMINGS = 10
 
 
 def load_run(source: Any, options: Options, wanted: Collection[str] | None = None) -> Run:
@@ -49,7 +54,27 @@ def load_baselines(
     if not runs:
         raise InputError("the list of baselines is empty. Give at least one.")
     refuse_repeats((run.title, run.identity or id(run)) for run in runs)
-    return runs
+    first, *others = kept = without_copies(runs)
+    if copies := [run.title for run in runs if not any(run is each for each in kept)]:
+        note = f"Left out as a copy of another baseline, with the same timings: {listed(copies)}."
+        first = replace(first, notes=(*first.notes, note))
+    return [first, *others]
+
+
+def without_copies(baselines: Sequence[Run]) -> list[Run]:
+    """No rerun repeats another's timings, and a run that counted twice would hide the noise."""
+    kept: list[Run] = []
+    for run in baselines:
+        is_timed = len(baselines) > 1 and any(
+            is_duration(column.name) and column.n_unique() > _FEW_TIMINGS for column in run.cases
+        )
+        if not (is_timed and any(_results(run).equals(_results(other)) for other in kept)):
+            kept.append(run)
+    return kept
+
+
+def _results(run: Run) -> pl.DataFrame:
+    return run.cases.drop(LINE, FILE, strict=False)
 
 
 def refuse_repeats(baselines: Iterable[tuple[str, Hashable]]) -> None:

@@ -12,7 +12,7 @@ import polars as pl
 from clustergate.analysis.analysis import Analysis
 from clustergate.analysis.evaluation import decide
 from clustergate.analysis.members import File, Member
-from clustergate.analysis.sources import refuse_repeats, without_retried
+from clustergate.analysis.sources import refuse_repeats, without_copies, without_retried
 from clustergate.batch.jobs import Job, Settings, content_of
 from clustergate.batch.rows import Row, decided_rows, error_row, to_frame
 from clustergate.model.cases import PayloadLoader, Run, no_payloads
@@ -82,6 +82,7 @@ class Decider:
         loaded = [self.load_baseline(member) for member in job.baselines]
         baselines = without_retried(loaded, run)
         refuse_repeats((baseline.title, baseline.identity) for baseline in baselines)
+        baselines = without_copies(baselines)
         counted = set(map(id, baselines))
         used = (m for m, each in zip(job.baselines, loaded, strict=True) if id(each) in counted)
         if baselines or not request.compares:

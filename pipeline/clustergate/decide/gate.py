@@ -46,6 +46,9 @@ def _beyond_leniency(finding: Finding, policy: Policy) -> str | None:
         return "An outage"
     if Reason.ASSUMPTION_VIOLATED in reasons:
         return "A violated assumption"
+    is_real = finding.p_value and finding.p_value.value <= (finding.level or 0)
+    if is_real and evidence.loss > (rule.tolerance or 0) and policy.blocks(State.FAIL):
+        return "A loss beyond noise"
     in_doubt = rule.test == "review" or Reason.LARGE_LOSS_WITHIN_NOISE in reasons
     if in_doubt or not policy.blocks(State.FAIL):
         return None

@@ -1,5 +1,6 @@
 """A finding in plain words: what the rule asks, why it has its state, and what to do next."""
 
+import math
 from typing import NamedTuple
 
 from clustergate.decide.findings import Finding
@@ -190,6 +191,13 @@ def _regression_wording(finding: Finding) -> Wording:
     change = f"The change is {format_value(evidence.estimate, unit, difference=True)}"
     noise = f"noise reaches {format_amount(finding.noise, unit)}"
     p = f"p = {finding.p_value.value:.2g}"
+    if math.isinf(evidence.loss) and state != State.PASS:
+        more = "More" if state == State.FAIL else "No more"
+        return Wording(
+            "The quantile falls among calls that timed out, so it may have risen by any amount. "
+            f"{more} calls were that slow than reruns explain ({p}).",
+            "Raise the time limit, or judge a lower quantile and the metric `errored`.",
+        )
     if state == State.FAIL:
         return Wording(
             f"{change}, which reruns of the baseline do not explain ({p}; {noise}).",

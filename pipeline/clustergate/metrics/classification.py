@@ -33,10 +33,7 @@ class _Classification(RatioOfSums):
         """By default the classes are read as passes and failures, in any of their spellings."""
         if self.positive.lower() == "true":
             return super().recodings(spec, is_baseline)
-        labels = [self.positive]
-        if self.positive.lower() == "false":
-            labels += ["0", "no", "fail", "failed"]
-        return dict.fromkeys(self.columns(spec, is_baseline), Recoding.marking(labels))
+        return dict.fromkeys(self.columns(spec, is_baseline), Recoding.marking([self.positive]))
 
     def faults(self, score: pl.Expr, column: Column, ends: Range | None) -> Iterator[Fault]:
         why = "the classes are not true and false. Name the positive one, as in `positive: spam`"

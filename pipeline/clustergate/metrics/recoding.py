@@ -6,7 +6,14 @@ from typing import Self
 
 import polars as pl
 
-from clustergate.model.values import BLANK_WORDS, Scores, label_keys, to_labels, to_scores
+from clustergate.model.values import (
+    BLANK_WORDS,
+    Scores,
+    label_keys,
+    spellings,
+    to_labels,
+    to_scores,
+)
 
 # These stand for no score among numbers, but could be real labels, as of a severity or a region.
 _MAY_BE_LABELS = ("none", "na")
@@ -27,7 +34,8 @@ class Recoding:
 
     @classmethod
     def marking(cls, labels: Sequence[str]) -> Self:
-        return cls.of(dict.fromkeys(labels, 1.0), otherwise=0.0)
+        keys = folded_labels(pl.Series(labels)).fill_null("")
+        return cls.of({word: 1.0 for key in keys for word in spellings(key)}, otherwise=0.0)
 
     def read(self, column: pl.Series) -> Scores:
         labels, scores = folded_labels(column).fill_null(""), dict(self.scores)

@@ -3,7 +3,9 @@
 import re
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
-_DURATION = re.compile(r"latenc(y|ies)|durations?|elapsed|(run)?time|secs?|seconds|ms|millis|ttft")
+_DURATION = re.compile(
+    r"latenc(y|ies)|durations?|elapsed|(run|wall)?time|secs?|seconds|ms|millis|ttf[bt]|took|clock"
+)
 _HARM = re.compile(
     r"costs?|price|tokens|loss|perplexity|wer|cer|mae|r?mse|err(or)?(s|ed)?|fail(s|ed|ures?)?"
     r"|timeouts?|pii|unsafe|bias(ed)?|incorrect|wrong|invalid"

@@ -37,6 +37,14 @@ def to_scores(column: pl.Series) -> Scores:
     return Scores(values.set(bad, None), bad.arg_max())
 
 
+def spellings(label: str) -> tuple[str, ...]:
+    """Every way to write the same pass or failure, in lower case. Any other label has only one."""
+    for words in ((*_TRUE_WORDS, "1"), (*_FALSE_WORDS, "0")):
+        if label in words:
+            return words
+    return (label,)
+
+
 def _read_words(column: pl.Series) -> tuple[pl.Series, pl.Series]:
     word = pl.col("word")
     percent = word.str.strip_suffix("%").str.strip_chars_end() + "e-2"

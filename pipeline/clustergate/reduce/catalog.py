@@ -135,7 +135,7 @@ class MetricCatalog:
                 f"The two runs define the metric {quoted(name)} differently. "
                 "Declare it under `metrics` in the policy."
             )
-        is_built_in = fold(name) == ERRORED and not self.columns[0].has_own(name)
+        is_built_in = self.columns[0].is_built_in(name)
         return (
             own[0]
             if own
@@ -183,29 +183,34 @@ class MetricCatalog:
             spec=spec, kind=kind, value_range=kind.fixed_range or value_range, pass_fail=pass_fail
         )
 
+    def of_cases(self, name: str) -> Metric:
+        """The metric or, for a `per_cluster` one, that of the cases which it combines."""
+        if not (how := (spec := self._spec(name)).per_cluster):
+            return self.metric(name)
+        keys = spec.model_dump(include={"source", "baseline_source", "equals", "values"})
+        kind = Rate.type if how in ("all", "any") else None
+        return self._settle(MetricSpec(id=spec.column, type=kind, **keys))
+
     def _collapse(self, spec: MetricSpec, how: PerCluster) -> "MetricCatalog":
         if self.suite.groups is None:
             raise InputError(
                 f"{self.columns[0].run.title} has no groups, so the metric {quoted(spec.id)} has "
                 "no clusters to combine. Name their column with --group."
             )
-        # A range on a sum is that of the cluster, and not of each case.
-        own = MetricSpec.model_validate(
-            spec.model_dump(include={"source", "baseline_source", "equals", "values"})
-            | {"id": spec.column}
-        )
-        own = own.model_copy(update={"type": Rate.type if how in ("all", "any") else None})
-        cases = self._settle(own)
+        cases = self.of_cases(spec.id)
         ends = self._ranges.get(fold(spec.id), spec.range) or (
             cases.value_range if how == "mean" else None
         )
-        runs = [
-            collapsed_run(
-                self.suite, side, self.read(own, n), cases.source(n > 0), how, self._slice_columns
-            )
-            for n, side in enumerate(self.suite.sides)
-            if self.has(spec.id, n)
-        ]
+        runs = []
+        for n, side in enumerate(self.suite.sides):
+            if self.has(spec.id, n):
+                scores, source = self.read(cases.spec, n), cases.source(n > 0)
+                # A range on a sum is that of the cluster, and not of each case.
+                if ends and how == "mean":
+                    scores.require_within(source, *ends)
+                runs.append(
+                    collapsed_run(self.suite, side, scores, source, how, self._slice_columns)
+                )
         suite = Suite(runs)
         suite.obstacle = self.suite.obstacle
         kind = spec.type or (Rate.type if how in ("all", "any") else Mean.type)

@@ -53,6 +53,10 @@ class ScoreColumns:
     def has_own(self, name: str) -> bool:
         return fold(name) in self._names
 
+    def is_built_in(self, name: str) -> bool:
+        """Whether it is `errored`, whose scores are the errors themselves."""
+        return fold(name) == ERRORED and not self.has_own(name)
+
     def find(self, name: str) -> str | None:
         found = self._names.get(fold(name), ERRORED if fold(name) == ERRORED else None)
         # Where every row errored, none may have named the metric. It is missing, not misspelt.
@@ -65,7 +69,7 @@ class ScoreColumns:
     def scores(self, column: str) -> Scores:
         if column not in self._read:
             cells = self.cells(column)
-            if column == ERRORED and not self.has_own(column):
+            if self.is_built_in(column):
                 cells = self.run.cases.get_column(ERROR, default=cells).is_not_null()
             self._read[column] = to_scores(cells)
         return self._read[column]
@@ -73,7 +77,8 @@ class ScoreColumns:
     def sound(self, name: str) -> pl.Series:
         """The scores of the rows that have no error."""
         if name not in self._sound:
-            values, errored = self.written(name), self.errors.errored
+            values = self.written(name)
+            errored = None if self.is_built_in(name) else self.errors.errored
             self._sound[name] = values if errored is None else values.set(errored, None)
         return self._sound[name]
 

@@ -11,6 +11,8 @@ from clustergate.reduce.suite import Side, Suite
 
 # The label of a cluster whose cases differ in it.
 MIXED = "(mixed)"
+# Marks a cluster whose value the cases without an error give by themselves.
+SETTLED = "@settled"
 _INCOMPLETE = "a case of this cluster has no score"
 _SCORE, _LEFT_OUT = pl.col("@score"), pl.col("@left_out")
 _COMBINED = {
@@ -33,6 +35,9 @@ def collapsed_run(
     assert suite.groups is not None and suite.clusters is not None
     assert suite.cluster_sizes is not None
     cases, places, errors = side.run.cases, side.case_of_row, scores.errors
+    errored, late = (
+        (None, None) if scores.is_built_in(source) else (errors.errored, errors.timed_out)
+    )
     left_out = cases.get_column(excluded_column(scores.find(source) or source), default=None)
     short = suite.clusters[side.never_ran.to_numpy()]
     kept = [column for name in labels if (column := side.label_column(name))]
@@ -47,10 +52,10 @@ def collapsed_run(
         pl.Series("@short", np.isin(suite.clusters[places], short)),
         pl.Series("@size", suite.cluster_sizes[suite.clusters[places]]),
         pl.lit(False if left_out is None else left_out.fill_null(False)).alias("@left_out"),
-        pl.lit(False if errors.timed_out is None else errors.timed_out).alias("@late"),
-        pl.lit(
-            None if errors.errored is None else cases[ERROR].set(~errors.errored, None), pl.String
-        ).alias(ERROR),
+        pl.lit(False if late is None else late).alias("@late"),
+        pl.lit(None if errored is None else cases[ERROR].set(~errored, None), pl.String).alias(
+            ERROR
+        ),
         scores.written(source).alias("@score"),
     ).with_columns(pl.when(~_LEFT_OUT).then(_SCORE))
     lacks_scores = _SCORE.count() + _LEFT_OUT.sum() < pl.first("@size")
@@ -62,6 +67,8 @@ def collapsed_run(
         pl.first(ID),
         *(_shared(pl.col(column)) for column in dict.fromkeys(kept) if column != source),
         _COMBINED[how].alias(source),
+        (_SCORE.filter(pl.col(ERROR).is_null()) == _COMBINED[how]).any().alias(SETTLED)
+        & (how in ("all", "any")),
         (_LEFT_OUT.sum() == pl.first("@size")).alias(excluded_column(source)),
         error.fill_null(pl.when(lacks_scores).then(pl.lit(_INCOMPLETE))),
     )

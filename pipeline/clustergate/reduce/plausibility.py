@@ -10,6 +10,7 @@ import polars as pl
 
 from clustergate.metrics.recoding import folded_labels
 from clustergate.model.errors import quoted
+from clustergate.model.values import spellings
 from clustergate.reduce.columns import ScoreColumns
 
 # Further apart than a change to a system moves them, as milliseconds are from seconds.
@@ -53,21 +54,36 @@ def unlike_scales(sides: list[tuple[ScoreColumns, str]]) -> str | None:
     )
 
 
-def misspelt_label(columns: ScoreColumns, column: str, labels: Sequence[str]) -> str | None:
+def misspelt_label(sides: list[tuple[ScoreColumns, str]], labels: Sequence[str]) -> str | None:
     """A label that never occurs makes a share of zero, which would pass any ceiling."""
-    seen = folded_labels(columns.cells(column).unique()).drop_nulls()
+    seen, *earlier = (
+        set(folded_labels(columns.cells(name).unique()).drop_nulls()) for columns, name in sides
+    )
     if len(seen) > _MOST_LABELS:
         return None
-    for label in set(folded_labels(pl.Series(labels))) - set(seen):
+    wanted, known = set(folded_labels(pl.Series(labels))), set().union(*earlier)
+    for label in sorted(label for label in wanted if seen.isdisjoint(spellings(label))):
         # `safe` is no slip for `unsafe`.
-        others = [other for other in seen if not (other.endswith(label) or label.endswith(other))]
-        if near := get_close_matches(label, others, n=1, cutoff=0.8):
+        others = [o for o in sorted(seen - wanted) if not (o.endswith(label) or label.endswith(o))]
+        renamed = [other for other in others if other not in known] if label in known else []
+        if near := get_close_matches(label, others, n=1, cutoff=0.7) or renamed:
             return (
-                f"no case has the label {quoted(label)} in {quoted(column)}, but some have "
-                f"{quoted(near[0])}. Correct it or, if both are labels, give each its score under "
-                "`values`."
+                f"no case has the label {quoted(label)} in {quoted(sides[0][1])}, but some have "
+                f"{quoted(near[0])}. Correct it, list both or, if they mean different things, "
+                "give each label its score under `values`."
             )
     return None
+
+
+def chances_as_classes(columns: ScoreColumns, column: str) -> str | None:
+    """A probability is no class, and would count as negative unless it were exactly 1."""
+    numbers = columns.cells(column).cast(pl.Float64, strict=False)
+    if not (between := numbers.is_between(0, 1, closed="none")).any():
+        return None
+    return (
+        f"{columns.describe(column, between.arg_max() or 0)}, which is no class. Save the "
+        "predicted class in a column of its own, or declare `type: roc_auc`."
+    )
 
 
 def in_percent(columns: ScoreColumns, column: str) -> bool:

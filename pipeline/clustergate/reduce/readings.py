@@ -106,7 +106,8 @@ class Reading:
             high=high,
             full_size=filled(size, heaviest) if "size" in self.addends else size,
         )
-        if kind.counts_missing:
+        # A baseline's lost rows are only missing, or they would excuse the candidate's errors.
+        if kind.counts_missing and not self.stance.is_baseline:
             counted = pl.when(~pl.col("excluded")).then("high")
             return cases.with_columns(total=counted, low="high", lost=0)
         return cases

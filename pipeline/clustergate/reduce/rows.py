@@ -6,8 +6,9 @@ from typing import Literal, NamedTuple
 import polars as pl
 
 from clustergate.metrics.kind import UNIT_RANGE, Metric, Range
-from clustergate.model.cases import excluded_column
+from clustergate.model.cases import ERROR, NEVER_RAN, excluded_column
 from clustergate.reduce.columns import ScoreColumns
+from clustergate.reduce.per_cluster import SETTLED
 
 # What a time-out's duration is taken as: missing, at its limit, or the least or most it could be.
 Timeouts = Literal["missing", "limit", "low", "high"]
@@ -30,7 +31,7 @@ class Stance(NamedTuple):
 
     is_baseline: bool = False
     timeouts: Timeouts = "missing"
-    # As one rerun among others. All are then read alike, so no errored row's score counts.
+    # As one rerun among others. All are then read alike, so an error's own score never counts.
     as_rerun: bool = False
     # Whether it is compared under `--allow-new-cases`.
     allows_new: bool = False
@@ -82,11 +83,18 @@ def _scores(columns: ScoreColumns, metric: Metric, stance: Stance) -> pl.Series:
         return scores
     if metric.value_range and not (metric.pass_fail or metric.kind.fixed_range):
         scores = scores.clip(*metric.value_range)
-    if errored is None or metric.direction is None or stance.as_rerun:
+    if errored is not None and stance.is_baseline and columns.is_built_in(source):
+        return scores.set(columns.run.cases[ERROR].eq_missing(NEVER_RAN), None)
+    if errored is None or metric.direction is None:
         return scores
+    if stance.as_rerun:
+        # Reruns are read alike, and only a failure that no error caused is a result.
+        errored &= columns.run.cases.get_column(SETTLED, default=errored & False)
     # An errored row's score counts only where it is the worst that the rule could meet.
     low, high = UNIT_RANGE if metric.pass_fail else metric.ends
-    worst = high if (metric.direction == "max") != stance.is_baseline else low
+    worst = (
+        high if (metric.direction == "max") != (stance.is_baseline and not stance.as_rerun) else low
+    )
     return scores.set(errored & columns.written(source).eq_missing(worst), worst)
 
 
