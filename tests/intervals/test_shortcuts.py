@@ -67,3 +67,17 @@ def test_a_sketch_encloses_the_interval(seed):
         nested = sketch.widest, full.widest, full.narrowest, sketch.narrowest
         ends = [each.lower for each in nested] + [each.upper for each in nested[::-1]]
         assert ends == sorted(ends) and np.isfinite(ends).all()
+
+
+@pytest.mark.parametrize("margin", [-0.4, 0.4])
+def test_a_large_quantile_difference_holds_nearly_as_far_as_resampling_says(margin):
+    rng = np.random.default_rng(0)
+    clusters = np.repeat(np.arange(600), rng.integers(1, 6, 600))
+    own, other = rng.lognormal(size=(2, len(clusters)))
+    sample = Values(
+        values=own, baseline=other, clusters=clusters, cases=np.bincount(clusters), quantile=0.5
+    )
+    fit, request = Estimator(sample).fit, Request()
+    size = max(size for size in range(5, 200) if fit.excludes_up_to(size, margin, request))
+    assert fit.resized(size).excludes(margin, request)
+    assert not fit.resized(3 * size).excludes(margin, request)

@@ -212,13 +212,10 @@ class Measurement:
     def _holds_up_to(self, treatment: Treatment, passing: Bounds, request: Request) -> int:
         """The largest `max_group_size` under which the interval would still lie in `passing`."""
         ends = zip(self.bound_estimators(treatment), passing, self._shifts(treatment), strict=True)
-        limits = [(e.sample, end - shift) for e, end, shift in ends if math.isfinite(end)]
+        limits = [(e.fit, end - shift) for e, end, shift in ends if math.isfinite(end)]
 
         def fails(size: int) -> bool:
-            return not all(
-                Estimator(replace(sample, largest_size=size)).excludes(end, request)
-                for sample, end in limits
-            )
+            return not all(fit.excludes_up_to(size, end, request) for fit, end in limits)
 
         holds = self.bound_estimators(treatment)[0].sample.covered_size or 1
         while holds < _LARGEST_SIZE and not fails(min(2 * holds, _LARGEST_SIZE)):

@@ -41,11 +41,14 @@ def bootstrap_interval(
     resamples = resample_count(request)
     if len(ratio.counts) <= _FEW_KINDS:
         resamples = max(resamples, _RESAMPLES_FOR_FEW_KINDS)
-    strata = stratify(ratio.residuals, ratio.sizes, ratio.counts)
     rank = tail_rank(resamples, request.alpha)
-    scaled = standard_error * _tails(strata, resamples, request.seed, rank)
-    below, above = upper_tail(scaled, rank), upper_tail(-scaled, rank)
-    return resampled_interval(below, above, to_bounds, resamples, strata.cost)
+    if (asked := (resamples, request.seed, rank)) not in ratio.tails:
+        strata = stratify(ratio.residuals, ratio.sizes, ratio.counts)
+        draws = _tails(strata, *asked)
+        ratio.tails[asked] = upper_tail(draws, rank), upper_tail(-draws, rank), strata.cost
+    *tails, cost = ratio.tails[asked]
+    below, above = (Tail(*(standard_error * t for t in tail)) for tail in tails)
+    return resampled_interval(below, above, to_bounds, resamples, cost)
 
 
 def _tails(strata: Strata, resamples: int, seed: int, rank: int) -> Floats:

@@ -1,11 +1,12 @@
 """The one statistic: θ = Σt / Σn over G clusters, and its standard error."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
+from clustergate.intervals.tails import Tail
 from clustergate.model.samples import Floats
 from clustergate_kernels.tally import tally
 
@@ -19,6 +20,10 @@ class Ratio:
     totals: Floats
     sizes: Floats
     counts: Floats
+    # The bootstrap's tails of T* by what they were asked with, and the cost of a resample.
+    tails: dict[tuple[int, int, int], tuple[Tail, Tail, int]] = field(
+        default_factory=dict, init=False, compare=False
+    )
 
     @classmethod
     def of(cls, totals: Floats, sizes: Floats) -> "Ratio":

@@ -68,7 +68,7 @@ def _cell(population: Population, pool: ClusterPool, clusters: int, suites: int)
         sample = pool.draw(rng, clusters)
         if not _has_estimate(sample):
             continue
-        fit = fit_of(sample)  # type: ignore[arg-type]
+        fit = fit_of(sample)
         claimed = pool.claimed(fit)
         side = _side(fit, claimed, request)
         misses[side] += 1

@@ -2,6 +2,7 @@
 
 import math
 from functools import cached_property, partial
+from typing import Self
 
 from clustergate.intervals.bootstrap import bootstrap_interval
 from clustergate.intervals.guard import Guard, imagined_size
@@ -23,8 +24,10 @@ class Mean(Fit):
     # Whether its bounds follow from `ratio` alone, so that `with_clusters` serves.
     rescalable = True
 
-    def __init__(self, sample: Sums) -> None:
-        self.sample = sample
+    def resized(self, size: int) -> Self:
+        other = super().resized(size)
+        other.ratio = self.ratio
+        return other
 
     def with_clusters(self, ratio: Ratio) -> "Mean":
         """The same method on the sample's clusters in other numbers, for a forecast."""
@@ -82,7 +85,13 @@ class Mean(Fit):
 
         if not reach or not beyond(1.0):
             return False
-        return self.cap == 1 or beyond(self.cap) or super().excludes(value, request)
+        if self.cap == 1 or beyond(self.cap):
+            return True
+        if error := self.ratio.standard_error:
+            below, above = bootstrap_interval(self.ratio, error, request, Bounds).bounds
+            if not estimate - below <= value <= estimate + above:
+                return True
+        return super().excludes(value, request)
 
     def _guard_bounds(self, request: Request) -> Bounds:
         return self.guard.bounds(self.ends, request.alpha)

@@ -2,8 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 from clustergate.model.formatting import counted
 from clustergate.model.intervals import Interval, Method, Request
@@ -13,7 +13,8 @@ from clustergate.model.samples import Sample
 class Fit(ABC):
     """A method's arithmetic on one sample, with the work that its intervals share."""
 
-    sample: Sample
+    def __init__(self, sample: Sample) -> None:
+        self.sample = sample
 
     @property
     @abstractmethod
@@ -29,6 +30,14 @@ class Fit(ABC):
     def excludes(self, value: float, request: Request) -> bool:
         lower, upper = self.interval(request).bounds
         return not lower <= value <= upper
+
+    def resized(self, size: int) -> Self:
+        """The same under a declared `max_group_size`, keeping any work that it cannot change."""
+        return type(self)(replace(self.sample, largest_size=size))
+
+    def excludes_up_to(self, size: int, value: float, request: Request) -> bool:
+        """`excludes`, had clusters of up to `size` cases been declared."""
+        return self.resized(size).excludes(value, request)
 
     def claims(self) -> Iterator[str]:
         """What the interval speaks for, each as `code: sentence`."""

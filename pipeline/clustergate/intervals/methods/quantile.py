@@ -3,9 +3,9 @@
 import math
 from bisect import bisect_left
 from functools import cached_property, partial
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from clustergate.intervals.guard import Guard, imagined_size
 from clustergate.intervals.methods.method import Fit, IntervalMethod
@@ -32,7 +32,14 @@ class Quantile(Fit):
     sample: Values
 
     def __init__(self, sample: Values) -> None:
-        self.sample = sample
+        super().__init__(sample)
+        # For each value that `excludes` was asked of, the calls that lie below it.
+        self._shares: dict[float, Ratio] = {}
+
+    def resized(self, size: int) -> Self:
+        other = super().resized(size)
+        other.estimate, other._sizes, other._shares = self.estimate, self._sizes, self._shares
+        return other
 
     @cached_property
     def estimate(self) -> float:
@@ -58,7 +65,7 @@ class Quantile(Fit):
                 else np.bincount(owners[start:stop], None, len(below))
             )
             below, counted = below + moved if count > counted else below - moved, count
-            return self._guard(below)
+            return self._guard(self._share(below))
 
         ranks, ends = range(len(values) + 1), np.concatenate([[-math.inf], values, [math.inf]])
         lower = bisect_left(ranks, True, key=lambda rank: self._could_reach(guard(rank), request))
@@ -66,14 +73,13 @@ class Quantile(Fit):
         return Interval.exact(Bounds(float(ends[lower]), float(ends[upper])))
 
     def excludes(self, value: float, request: Request) -> bool:
-        def guard(marked: NDArray[np.bool_]) -> Guard:
-            clusters = self.sample.clusters
+        values, clusters, is_low = self.sample.values, self.sample.clusters, value < self.estimate
+        if value not in self._shares:
+            marked = values <= value if is_low else values < value
             below = [marked.sum()] if clusters is None else np.bincount(clusters, marked)
-            return self._guard(np.asarray(below, np.float64))
-
-        if value < self.estimate:
-            return not self._could_reach(guard(self.sample.values <= value), request)
-        return self._must_reach(guard(self.sample.values < value), request)
+            self._shares[value] = self._share(np.asarray(below, np.float64))
+        guard = self._guard(self._shares[value])
+        return not self._could_reach(guard, request) if is_low else self._must_reach(guard, request)
 
     def _could_reach(self, share: Guard, request: Request) -> bool:
         return share.chance_beyond(self.sample.quantile, end=1.0) >= request.alpha
@@ -88,17 +94,23 @@ class Quantile(Fit):
         counts = [len(self.sample.values)] if clusters is None else np.bincount(clusters)
         return np.asarray(counts, np.float64)
 
-    def _guard(self, below: Floats) -> Guard:
-        """The guard on the share of calls that `below` counts."""
+    def _share(self, below: Floats) -> Ratio:
+        """The share of calls that `below` counts."""
         sample, sizes = self.sample, self._sizes
         if sample.clusters is None:
             counts = np.concatenate([sizes - below, below])
             seen = counts > 0
-            return Guard(Ratio(np.arange(2.0)[seen], np.ones(2)[seen], counts[seen]), 1.0)
+            return Ratio(np.arange(2.0)[seen], np.ones(2)[seen], counts[seen])
         if sample.by_cluster:
-            return Guard(Ratio.of(below / sizes, np.ones(len(sizes))), 1.0)
-        imagined = imagined_size(sample, float(sizes.max()))
-        return Guard(Ratio.of(below, sizes), imagined, sample.largest_size is not None)
+            return Ratio.of(below / sizes, np.ones(len(sizes)))
+        return Ratio.of(below, sizes)
+
+    def _guard(self, share: Ratio) -> Guard:
+        sample = self.sample
+        if sample.clusters is None or sample.by_cluster:
+            return Guard(share, 1.0)
+        imagined = imagined_size(sample, float(share.sizes[-1]))
+        return Guard(share, imagined, sample.largest_size is not None)
 
 
 _quantile = partial(IntervalMethod, fit=Quantile, statistic="quantile")

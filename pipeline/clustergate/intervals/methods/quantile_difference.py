@@ -27,7 +27,10 @@ _WEIGHT_COST = 10
 # `excludes` looks at this many resamples in turn, until luck is this unlikely to explain them.
 _GLANCES = (48, 144, 384, 512, 512)
 _DOUBT = 1e-5
+# A sketch takes each run's interval at this fraction of α.
 _STRICTER = 10
+_MOST_TO_RESAMPLE_AGAIN = 500
+_SPLITS = 256
 
 
 class _Window(NamedTuple):
@@ -46,6 +49,40 @@ class QuantileDifference(Quantile):
     @cached_property
     def _resampler(self) -> "_Resampler":
         return _Resampler(self.sample)
+
+    @cached_property
+    def _runs(self) -> list[Quantile]:
+        alone = replace(self.sample, baseline=None, baseline_clusters=None)
+        return [Quantile(replace(alone, values=v, clusters=c)) for v, c in self.sample.runs]
+
+    @cached_property
+    def _ranges(self) -> list[Floats]:
+        """For each run, how low and how high ever heavier imagined clusters take its quantile."""
+        q = self.sample.quantile
+        shares = np.linspace(0, min(q, 1 - q), _SPLITS, endpoint=False)
+        levels = np.stack([q - shares, np.full(_SPLITS, q)]) / (1 - shares)
+        return [np.sort(v)[np.ceil(levels * len(v)).astype(int) - 1] for v, _ in self.sample.runs]
+
+    def excludes_up_to(self, size: int, value: float, request: Request) -> bool:
+        """In a large suite, only where each run by itself keeps to its side of a split of `value`.
+
+        Resampling such a suite for every size would take a hundred times as long as its interval.
+        """
+        if len(self._sizes) <= _MOST_TO_RESAMPLE_AGAIN:
+            return super().excludes_up_to(size, value, request)
+        upwards = value > self.estimate
+        own, other = self._ranges[0][int(upwards)], self._ranges[1][int(not upwards)]
+        if not (
+            fit := np.flatnonzero(own < other + value if upwards else own > other + value)
+        ).size:
+            return False
+        split = float(own[fit[-1]] + other[fit[-1]] + value) / 2
+        # Half of α for each run, and half of that to leave room for the noise of resampling.
+        stricter = Request(confidence=1 - request.alpha / 2)
+        return all(
+            run.excludes_up_to(size, end, stricter)
+            for run, end in zip(self._runs, (split, split - value), strict=True)
+        )
 
     def interval(self, request: Request) -> Interval:
         if request.sketch:
@@ -75,10 +112,7 @@ class QuantileDifference(Quantile):
         sample, widest = self.sample, Bounds(-math.inf, math.inf)
         if sample.baseline_clusters is None:
             stricter = Request(confidence=1 - 2 * request.alpha / _STRICTER)
-            own, other = (
-                Quantile(replace(sample, values=scores, baseline=None)).interval(stricter).bounds
-                for scores, _ in sample.runs
-            )
+            own, other = (run.interval(stricter).bounds for run in self._runs)
             if not math.isnan(own.lower - other.upper) and not math.isnan(own.upper - other.lower):
                 widest = Bounds(own.lower - other.upper, own.upper - other.lower)
         return Interval(

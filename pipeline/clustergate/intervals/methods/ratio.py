@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
+from typing import Self
 
 from clustergate.intervals.methods.mean import Mean
 from clustergate.intervals.methods.method import IntervalMethod
@@ -37,6 +38,11 @@ class RatioDifference(RatioOfSums):
 
     # The method for one run alone.
     single = RatioOfSums
+
+    def resized(self, size: int) -> Self:
+        other = super().resized(size)
+        other.runs = tuple(run.resized(size) for run in self.runs)
+        return other
 
     @cached_property
     def runs(self) -> tuple[RatioOfSums, ...]:
