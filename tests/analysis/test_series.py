@@ -11,7 +11,7 @@ from polars.testing import assert_frame_equal
 from tests.store.support import FLOOR, NO_WORSE, day, policy, suite
 
 import clustergate as cg
-from clustergate.analysis.series import load_runs
+from clustergate.analysis.ranking.entrants import load_systems
 from clustergate.cli.app import invoke
 from clustergate.model.errors import InputError
 from clustergate.model.options import Options
@@ -85,7 +85,7 @@ def test_without_dates_values_name_the_runs_in_the_order_of_their_numbers(expect
     assert_frame_equal(decisions(whole, runs_by="version").drop("time"), expected.drop("time"))
     cg.ingest(whole, runs_by="version")
     assert cg.runs()["name"].to_list() == ["v10", "v2", "v1.10", "v1.9"]
-    runs = load_runs(table(model=list("dcba")), Options(), "model")
+    runs = load_systems(table(model=list("dcba")), Options(), "model")
     assert [(run.name, run.cases["ok"].sum()) for run in runs] == [
         (name, cases["ok"].sum()) for name, cases in zip("abcd", NIGHTS[::-1], strict=True)
     ]
@@ -94,7 +94,7 @@ def test_without_dates_values_name_the_runs_in_the_order_of_their_numbers(expect
 def test_a_piece_keeps_its_payloads_and_its_lines():
     rows = [{"id": f"q{n // 2}", "run": n % 2, "ok": n, "output": f"text {n}"} for n in range(6)]
     Path("table.jsonl").write_text("\n".join(map(json.dumps, rows)))
-    _, odd = load_runs("table.jsonl", Options(), "run")
+    _, odd = load_systems("table.jsonl", Options(), "run")
     assert odd.payloads(["q1"])["output"].to_list() == ['"text 3"']
     assert odd.place(2) == "table.jsonl: line 6"
 

@@ -16,6 +16,7 @@ _CASES_CHECKED = 200
 _MOST_CHANGED = 0.25
 _OUTAGE = 0.5
 _DEFINING = ("input", "expected")
+_Definitions = dict[str, list[str]]
 
 
 def refuse_misfits(suite: Suite, request: CheckedRequest) -> None:
@@ -28,7 +29,7 @@ def refuse_misfits(suite: Suite, request: CheckedRequest) -> None:
                 "If it holds both systems, tell them apart with --candidate-where and "
                 "--baseline-where, or with a metric's `baseline_source`."
             )
-        _refuse_other_cases(run, baseline)
+    _refuse_other_cases(run, [each for each in baselines if each.payloads is not no_payloads])
     if request.policy and request.policy.require_groups and not suite.is_as_stored:
         for side in suite.sides:
             _require_groups(side, request.policy.origin)
@@ -80,12 +81,17 @@ def _require_groups(side: Side, policy: str) -> None:
         )
 
 
-def _refuse_other_cases(run: Run, baseline: Run) -> None:
+def _refuse_other_cases(run: Run, baselines: list[Run]) -> None:
     """Runs pair by id, which is sound only if an id means the same case in both."""
-    if no_payloads in (run.payloads, baseline.payloads):
+    if run.payloads is no_payloads or not baselines:
         return
     ids = run.scan().select(ID).bottom_k(_CASES_CHECKED, by=ID).collect()[ID].to_list()
-    own, other = (_definitions(side, ids) for side in (run, baseline))
+    own = _definitions(run, ids)
+    for baseline in baselines if own else ():
+        _refuse_changed(run, own, baseline, _definitions(baseline, ids))
+
+
+def _refuse_changed(run: Run, own: _Definitions, baseline: Run, other: _Definitions) -> None:
     shared = sorted(own.keys() & other.keys())
     changed = [case for case in shared if all(map(_differ, own[case], other[case]))]
     if len(changed) > _MOST_CHANGED * len(shared):
@@ -97,7 +103,7 @@ def _refuse_other_cases(run: Run, baseline: Run) -> None:
         )
 
 
-def _definitions(run: Run, ids: list[str]) -> dict[str, list[str]]:
+def _definitions(run: Run, ids: list[str]) -> _Definitions:
     payloads = run.payloads(ids)
     if not set(_DEFINING) <= set(payloads.columns):
         return {}

@@ -1,23 +1,19 @@
 """Many runs from a user's sources, each with its name and time, before any is loaded."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from clustergate.analysis.dating import FILENAME, Times, with_times
 from clustergate.analysis.members import Member, members_of
-from clustergate.model.cases import Run
 from clustergate.model.errors import InputError, quoted
 from clustergate.model.options import Options
 from clustergate.read.sources import read_parts
 from clustergate.read.splitting import Piece, split
 from clustergate.store.catalog import Catalog
-from clustergate.store.runs import open_store
 
 
 @contextmanager
@@ -73,15 +69,6 @@ def select(
         raise InputError("Give either sources or --name, which picks among all stored runs.")
     with gather(sources, options, catalog, runs_by, time_from, time) as members:
         yield members if all(member.run_id for member in members) else in_time_order(members)
-
-
-def load_runs(sources: object, options: Options, runs_by: str | None = None) -> list[Run]:
-    """All those runs at once, each under a name that tells it from the others."""
-    store = open_store(options.store)
-    with gather(sources, options, store.catalog(), runs_by) as members:
-        runs = [member.load(store, options) for member in members]
-    uses = Counter(run.name for run in runs)
-    return [r if r.name and uses[r.name] == 1 else replace(r, name=r.source) for r in runs]
 
 
 def in_time_order(members: Sequence[Member]) -> list[Member]:

@@ -24,6 +24,8 @@ _Term = tuple[str, pl.Expr, float | None]
 _FEW_CASES = 100_000
 # Planning a query takes more than linear time in its width.
 _METRICS_AT_ONCE = 32
+# A query holds each metric's sums twice for a moment, which tells in a huge suite.
+_SCORES_AT_ONCE = 64_000_000
 
 
 @dataclass(frozen=True)
@@ -58,8 +60,9 @@ class SumsQuery:
 
     def table(self, readings: Readings) -> SumsTable:
         self.request(readings)
+        at_once = min(_METRICS_AT_ONCE, max(_SCORES_AT_ONCE // self._cases, 1))
         while readings in self._pending:
-            self._answer(list(islice(self._pending, _METRICS_AT_ONCE)))
+            self._answer(list(islice(self._pending, at_once)))
         return self._tables[readings]
 
     def _answer(self, requests: Sequence[Readings]) -> None:
@@ -76,14 +79,16 @@ class SumsQuery:
                 names[index].append(name)
                 sums[f"{index}.{name}"] = self._sum(terms.cast(pl.Float64), largest)
         query = cases.group_by(keys).agg(**sums) if self._clustered else cases.select(*keys, **sums)
-        found = (query.sort(keys) if keys else query).collect(
-            engine="in-memory" if self._cases <= _FEW_CASES else "streaming"
-        )
+        found = query.collect(engine="in-memory" if self._cases <= _FEW_CASES else "streaming")
+        if keys and not (len(keys) == 1 and found[keys[0]].is_sorted()):
+            found = found.sort(keys)
         slices, clusters = (
             found[k].to_numpy() if k in keys else None for k in ("slice", "cluster")
         )
         for index, readings in enumerate(requests):
-            columns = {name: found[f"{index}.{name}"].to_numpy() for name in names[index]}
+            columns = {
+                name: found.drop_in_place(f"{index}.{name}").to_numpy() for name in names[index]
+            }
             self._tables[readings] = SumsTable(columns, slices, clusters)
             del self._pending[readings]
 

@@ -27,12 +27,16 @@ class Reduction:
         self.slicings: dict[str, Slicing] = {}
         self._readings: dict[tuple[Metric, range, Stance], Reading] = {}
         self._queries: dict[str | None, SumsQuery] = {}
+        self._regrouped: dict[tuple[int, bool], Reduction] = {}
 
     def regrouped(self, clusters: Integers | None, by_cluster: bool = False) -> "Reduction":
         """The same cases, had these been their clusters."""
-        other = Reduction(self.suite, clusters, Design(True, by_cluster), self._allows_new)
-        other.slicings, other._readings = self.slicings, self._readings
-        return other
+        # The other holds on to `clusters`, so no later array can have the same id.
+        if (key := (id(clusters), by_cluster)) not in self._regrouped:
+            other = Reduction(self.suite, clusters, Design(True, by_cluster), self._allows_new)
+            other.slicings, other._readings = self.slicings, self._readings
+            self._regrouped[key] = other
+        return self._regrouped[key]
 
     def slicing(self, column: str) -> Slicing:
         if column not in self.slicings:

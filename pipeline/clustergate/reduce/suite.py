@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from itertools import combinations
+from typing import cast
 
 import numpy as np
 import polars as pl
@@ -199,7 +200,8 @@ class Suite:
     def clusters(self) -> Integers | None:
         """Each case's cluster, numbered by group and then, for cases without one, by id."""
         if (sizes := self._stored_sizes) is not None:
-            return np.repeat(np.arange(len(sizes)), sizes)
+            # Half the memory, and these numbers only ever group and index.
+            return cast(Integers, np.repeat(np.arange(len(sizes), dtype=np.int32), sizes))
         if self.groups is None:
             return None
         if not self.ungrouped:
