@@ -1,4 +1,7 @@
-"""Print the benchmarks as Markdown tables: `python -m tests.benchmarks [NAME...]`."""
+"""Print the benchmarks as Markdown tables: `python -m tests.benchmarks [NAME...]`.
+
+A name is a `bench_*.py` file's, such as `width`, or one of its functions, such as `width.holm`.
+"""
 
 import importlib
 import sys
@@ -28,11 +31,12 @@ def main(names):
         path.stem.removeprefix("bench_") for path in Path(__file__).parent.glob("bench_*")
     )
     for name in names or found:
-        module = importlib.import_module(f"tests.benchmarks.bench_{name}")
+        file, _, part = name.partition(".")
+        rows = getattr(importlib.import_module(f"tests.benchmarks.bench_{file}"), part or "rows")
         print(f"\n## {name}\n\n| Work | clustergate | Against | Its time | Ratio | Target |")
         print("|---|---|---|---|---|---|")
         with tempfile.TemporaryDirectory() as folder:
-            for row in module.rows(Path(folder)):
+            for row in rows(Path(folder)):
                 print(table_line(row), flush=True)
 
 

@@ -6,6 +6,7 @@ from datetime import date, timedelta
 import polars as pl
 from tests.benchmarks.harness import Row, Timing, time_command
 from tests.benchmarks.peers import time_oloproof_gate
+from tests.benchmarks.release import released
 from tests.benchmarks.tables import conversations
 from tests.store.support import FLOOR, NO_WORSE, policy, suite
 
@@ -18,11 +19,32 @@ NO_REGRESSION = {"id": "nightly", "metric": "ok", "kind": "no_regression", "max_
 
 
 def rows(folder):
-    (folder / "release.yaml").write_text(json.dumps(policy(FLOOR)))
-    (folder / "compare.yaml").write_text(json.dumps(policy(NO_WORSE)))
-    (folder / "window.yaml").write_text(json.dumps(policy(NO_REGRESSION)))
-    _fill_stores(folder)
+    for part in (many_runs, one_worker, warehouse):
+        yield from part(folder)
 
+
+def one_worker(folder):
+    folder = folder / "one-worker"
+    folder.mkdir()
+    _fill_stores(folder, 20, FEW)
+
+    def per_run(*arguments, env=None):
+        _time_backfill(folder, 20, *arguments, "--workers", "1", env=env)
+        return _per_run(_time_backfill(folder, FEW, *arguments, "--workers", "1", env=env), FEW)
+
+    work, previous = f"backfill, {FEW:,} runs, one worker", ("--against", "previous")
+    for label, *arguments in (
+        ("", "release.yaml"),
+        (", --against previous", "compare.yaml", *previous),
+    ):
+        ours, theirs = (per_run(*arguments, env=env) for env in (None, released()))
+        yield Row(f"{work}{label}, per run", ours, "the release", theirs, 2)
+    windowed = per_run("nightly.yaml", *previous, "--window", "7")
+    yield Row(f"{work}, no_regression, --window 7, per run", windowed)
+
+
+def many_runs(folder):
+    _fill_stores(folder, 1, FEW, MANY)
     few = _time_backfill(folder, FEW, "release.yaml", warm=True)
     many = _time_backfill(folder, MANY, "release.yaml")
     work = f"backfill, {MANY:,} runs of 200 cases"
@@ -32,27 +54,15 @@ def rows(folder):
         f"{work}, per run", _per_run(many, MANY), "oloproof gate", peer, 100, megabyte_limit=1000
     )
     yield Row(work, many, f"{FEW:,} runs", few, 11, growth=True)
-    in_turn = ("--workers", "1", "--against", "previous")
-    for label, *arguments in (
-        ("one worker", "release.yaml", "--workers", "1"),
-        ("one worker, --against previous", "compare.yaml", *in_turn),
-        ("one worker, no_regression, --window 7", "window.yaml", *in_turn, "--window", "7"),
-    ):
-        timing = _time_backfill(folder, FEW, *arguments)
-        yield Row(f"backfill, {FEW:,} runs, {label}, per run", _per_run(timing, FEW))
-
-    yield from _warehouse(folder)
-    yield _huge_ingest(folder)
-
     one, all_runs = _time_latest(folder, 1), _time_latest(folder, MANY)
     yield Row(
         f"gate latest, a store of {MANY:,} runs", all_runs, "of one run", one, 1.2, growth=True
     )
 
 
-def _warehouse(folder):
+def warehouse(folder):
     """A year of nights in one shuffled table, which must decide as the same nights ingested do."""
-    (folder / "nightly.yaml").write_text(json.dumps(policy(FLOOR | {"metric": "score"})))
+    (folder / "floor.yaml").write_text(json.dumps(policy(FLOOR | {"metric": "score"})))
     dates = [date(2024, 1, 1) + timedelta(days=night) for night in range(365)]
     nights = {day: conversations(27_400, seed) for seed, day in enumerate(dates)}
     table = pl.concat(cases.with_columns(night=day) for day, cases in nights.items())
@@ -60,7 +70,7 @@ def _warehouse(folder):
     (folder / "nights").mkdir()
     for day, cases in nights.items():
         cases.write_parquet(folder / "nights" / f"{day}.parquet")
-    backfill = ["clustergate", "backfill", "--policy", "nightly.yaml", "--store", "year", "--out"]
+    backfill = ["clustergate", "backfill", "--policy", "floor.yaml", "--store", "year", "--out"]
     split = [*backfill, "split.parquet", "year.parquet", "--runs-by", "night"]
     ingest = ["clustergate", "ingest", "nights", "--time-from", "filename", "--store", "year"]
     timing, *_ = (
@@ -75,29 +85,25 @@ def _warehouse(folder):
     yield Row("backfill --runs-by, 365 nights, ten million rows", timing, megabyte_limit=1_500)
 
 
-def _huge_ingest(folder):
-    conversations(50_000_000).write_parquet(folder / "huge.parquet")
-    timing = time_command(["clustergate", "ingest", "huge.parquet"], folder, 1, False)
-    return Row("ingest, 50 million cases from Parquet", timing, megabyte_limit=4_000)
-
-
-def _fill_stores(folder):
-    """Every run differs, and some lie near the threshold. All three stores end in the same one."""
+def _fill_stores(folder, *counts):
+    """Every run differs, and some lie near the threshold. All the stores end in the same one."""
+    for name, rule in (("release", FLOOR), ("compare", NO_WORSE), ("nightly", NO_REGRESSION)):
+        (folder / f"{name}.yaml").write_text(json.dumps(policy(rule)))
     runs = [
         pack(
             Run(
                 cases=suite(seed, rate=0.65 + seed % 31 / 100), origin="results.csv", name="nightly"
             )
         )
-        for seed in range(MANY)
+        for seed in range(max(counts))
     ]
-    for count in (1, FEW, MANY):
+    for count in counts:
         open_store(str(folder / f"store-{count}")).add(runs[-count:])
 
 
-def _time_backfill(folder, count, policy_file, *more, warm=False):
+def _time_backfill(folder, count, policy_file, *more, warm=False, env=None):
     command = ["clustergate", "backfill", "--store", f"store-{count}", "--out", "out.parquet"]
-    return time_command([*command, "--policy", policy_file, *more], folder, repeat=1, warm=warm)
+    return time_command([*command, "--policy", policy_file, *more], folder, 1, warm, env=env)
 
 
 def _time_latest(folder, count):

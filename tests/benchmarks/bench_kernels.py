@@ -1,11 +1,12 @@
 """`cg.cluster_interval` beside two other bootstraps of the same ratio, at 9,999 resamples."""
 
 from functools import partial
+from itertools import count
 
 import numpy as np
 from oloproof_core.stats.cluster import studentized_resamples
 from scipy import stats
-from tests.benchmarks.harness import Row, time_call
+from tests.benchmarks.harness import Row, Timing, time_call
 from tests.suites import random_sums
 
 import clustergate as cg
@@ -41,15 +42,19 @@ def oloproof_resamples(totals, sizes, resamples=RESAMPLES):
 
 
 def rows(folder):
+    seeds = count()
     for clusters, continuous, target in WORK:
         sums = random_sums(clusters, clusters, continuous)
         work = f"{'continuous scores' if continuous else 'pass rates'}, {clusters:,} clusters"
         assert cg.cluster_interval(*sums).resamples == RESAMPLES
-        ours = time_call(partial(cg.cluster_interval, *sums), repeat=7)
+        # Each try has its own seed, so that it cannot share the draws of the last.
+        ours = time_call(lambda sums=sums: cg.cluster_interval(*sums, seed=next(seeds)), repeat=7)
         peers = [("scipy.stats.bootstrap", scipy_percentile, target)]
         if clusters <= 20_000 and not continuous:
             peers.append(("oloproof's studentized_resamples", oloproof_resamples, None))
         for name, peer, floor in peers:
             peer(*sums, 99)
-            theirs = time_call(partial(peer, *sums), 5 if clusters == 1_000 else 1, warm=False)
-            yield Row(work, ours, name, theirs, floor)
+            # A peer's time is proportional to its resamples, so a slow one takes a tenth of them.
+            parts, repeat = (1, 5) if clusters == 1_000 else (10, 1)
+            part = time_call(partial(peer, *sums, RESAMPLES // parts), repeat, warm=False)
+            yield Row(work, ours, name, Timing(parts * part.seconds), floor)

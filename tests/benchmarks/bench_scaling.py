@@ -3,25 +3,22 @@
 import json
 from functools import partial
 
-import numpy as np
 import polars as pl
 from tests.benchmarks.harness import Row, time_call, time_command
-from tests.benchmarks.tables import conversations
+from tests.benchmarks.jobs import P95, quantile_difference
+from tests.benchmarks.tables import conversations, with_latency
 from tests.suites import policy
 
 import clustergate as cg
 
 FLOOR = {"min": 0.5}
-P95 = {"id": "p95", "type": "quantile", "source": "latency", "quantile": 0.95}
 AUC = {"id": "auc", "type": "roc_auc", "source": "latency", "label": "score"}
 LATENCY = {"metric": "latency", "max": 99}
-NO_SLOWER = {"metric": "p95", "kind": "non_inferiority", "margin": 9, "direction": "max"}
 
 
 def rows(folder):
     yield from _ten_million(folder)
     yield from _each_metric()
-    yield _many_slices()
 
 
 def _ten_million(folder):
@@ -40,11 +37,6 @@ def _ten_million(folder):
         yield Row(work, large, "one million", small, 12, growth=True, megabyte_limit=1_500)
 
 
-def _timed(cases, seed=0):
-    latency = np.random.default_rng(seed).lognormal(size=cases)
-    return conversations(cases, seed).with_columns(latency=latency)
-
-
 def _replicated(cases):
     runs = (conversations(cases // 4, k).with_columns(replicate=k) for k in range(4))
     return pl.concat(runs)
@@ -58,15 +50,13 @@ def _plan(cases):
 def _each_metric():
     jobs = {
         "a pass rate": lambda n: partial(cg.gate, conversations(n), policy(FLOOR)),
-        "an open mean": lambda n: partial(cg.gate, _timed(n), policy(LATENCY)),
+        "an open mean": lambda n: partial(cg.gate, with_latency(n), policy(LATENCY)),
         "a quantile": lambda n: partial(
-            cg.gate, _timed(n), policy({"metric": "p95", "max": 99}, metrics=[P95])
+            cg.gate, with_latency(n), policy({"metric": "p95", "max": 99}, metrics=[P95])
         ),
-        "a difference of quantiles": lambda n: partial(
-            cg.compare, _timed(n), _timed(n, 1), policy(NO_SLOWER, metrics=[P95])
-        ),
+        "a difference of quantiles": quantile_difference,
         "ROC-AUC": lambda n: partial(
-            cg.gate, _timed(n), policy({"metric": "auc", "min": 0.1}, metrics=[AUC])
+            cg.gate, with_latency(n), policy({"metric": "auc", "min": 0.1}, metrics=[AUC])
         ),
         "four replicates": lambda n: partial(cg.gate, _replicated(n), policy(FLOOR)),
         "plan": _plan,
@@ -75,17 +65,3 @@ def _each_metric():
         small, large = (time_call(job(cases), repeat=2) for cases in (10**5, 10**6))
         # Sorting and caches make ten times the rows a little more than ten times the work.
         yield Row(f"Python, {name}, a million rows", large, "100,000", small, 12, growth=True)
-
-
-def _many_slices():
-    table = conversations(200_000)
-    table = table.with_columns(
-        topic=pl.col("cluster_id").str.slice(5).cast(pl.Int64) % 50,
-        **{f"m{seed}": conversations(200_000, seed)["score"] for seed in range(19)},
-    )
-    one = time_call(
-        partial(cg.summarize, table.filter(topic=0).select("id", "cluster_id", "score"))
-    )
-    every = time_call(partial(cg.summarize, table, slice="topic"), repeat=1, warm=False)
-    work = "Python, 20 metrics by 50 slices and overall, 200,000 cases"
-    return Row(work, every, "one metric on one slice", one, 20 * 51, growth=True)

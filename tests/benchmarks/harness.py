@@ -73,27 +73,26 @@ def time_call(function, repeat=3, warm=True):
 
 
 def time_command(argv, cwd, repeat=3, warm=True, exits=(0,), env=None):
-    """The best of `repeat` whole processes, and the peak memory of the largest process.
+    """The best of `repeat` whole processes, and the peak memory of the largest process."""
+    timed = [run_command(argv, cwd, exits, env)[0] for _ in range(repeat + warm)][warm:]
+    return Timing(min(t.seconds for t in timed), max(t.megabytes for t in timed))
 
-    `argv[0]` is a program of this environment, such as `clustergate` or `python`.
-    """
+
+def run_command(argv, cwd, exits=(0,), env=None):
+    """One process's timing and output. `argv[0]` is a program of this environment."""
     program = Path(sys.executable).with_name(argv[0])
     environment = {key: value for key, value in os.environ.items() if key not in UNSET}
-    timings = []
-    for _ in range(repeat + warm):
-        with tempfile.NamedTemporaryFile("r") as figures:
-            done = subprocess.run(
-                [sys.executable, "-c", _LAUNCHER, figures.name, program, *map(str, argv[1:])],
-                cwd=cwd,
-                env=environment | (env or {}),
-                capture_output=True,
-                text=True,
-                check=True,
-            )
-            code, seconds, peak = figures.read().split()
-        if int(code) not in exits:
-            raise RuntimeError(f"{argv} exited {code}:\n{done.stdout[-800:]}{done.stderr[-800:]}")
-        per_megabyte = 2**20 if sys.platform == "darwin" else 2**10
-        timings.append(Timing(float(seconds), int(peak) / per_megabyte))
-    timed = timings[warm:]
-    return Timing(min(t.seconds for t in timed), max(t.megabytes for t in timed))
+    with tempfile.NamedTemporaryFile("r") as figures:
+        done = subprocess.run(
+            [sys.executable, "-c", _LAUNCHER, figures.name, program, *map(str, argv[1:])],
+            cwd=cwd,
+            env=environment | (env or {}),
+            capture_output=True,
+            text=True,
+            check=True,
+        )
+        code, seconds, peak = figures.read().split()
+    if int(code) not in exits:
+        raise RuntimeError(f"{argv} exited {code}:\n{done.stdout[-800:]}{done.stderr[-800:]}")
+    per_megabyte = 2**20 if sys.platform == "darwin" else 2**10
+    return Timing(float(seconds), int(peak) / per_megabyte), done.stdout

@@ -15,3 +15,16 @@ def conversations(cases, seed=0):
         cluster_id=pl.format("talk-{}", "group"),
         score="score",
     )
+
+
+def with_latency(cases, seed=0):
+    latency = np.random.default_rng(seed).lognormal(size=cases)
+    return conversations(cases, seed).with_columns(latency=latency)
+
+
+def in_topics(table, count):
+    """Each conversation has one of `count` topics, at random."""
+    talks = table["cluster_id"].rle_id().to_numpy()
+    return table.with_columns(
+        topic=np.random.default_rng(2).integers(count, size=len(table))[talks]
+    )
