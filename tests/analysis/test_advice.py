@@ -1,5 +1,7 @@
 import numpy as np
+import polars as pl
 import pytest
+from tests.nightly import RULES, Nights
 from tests.suites import cases, policy
 
 import clustergate as cg
@@ -118,3 +120,27 @@ def test_many_kinds_of_cluster_follow_the_textbook_sample_size():
         cases(scores), {"min": scores.mean() - 0.002}, metrics=[{"id": "score", "range": [0, 1]}]
     )
     assert advice.total_clusters == pytest.approx((2.8016 * scores.std() / 0.002) ** 2, rel=0.02)
+
+
+def test_a_quantile_difference_without_a_bound_needs_enough_clusters_to_have_one():
+    def runs(clusters, seed):
+        rng = np.random.default_rng(seed)
+        return (cases(rng.lognormal(0, 0.3, 4 * clusters), 4) for _ in range(2))
+
+    p95 = [{"id": "score", "type": "quantile", "quantile": 0.95, "direction": "max"}]
+    rules = policy({"kind": "non_inferiority", "margin": 1.0}, metrics=p95)
+    own, other = runs(25, 0)
+    (advice,) = cg.plan(own, rules, other).advice
+    assert advice.total_clusters < 400
+    assert sum(cg.compare(*runs(advice.total_clusters, n), rules).allowed for n in range(5)) >= 4
+
+
+def test_equal_weights_and_one_category_plan_as_the_plain_rate_does():
+    own, *others = (run.with_columns(one=1, all=pl.lit("x")) for run in Nights(0).runs(4))
+
+    def caught(**keys):
+        metrics = [{"id": "correct", **keys}]
+        rules = {"max_missing_fraction": 0.05, "metrics": metrics, "rules": RULES[:1]}
+        return cg.plan(own, rules, others).advice[0].detectable_loss
+
+    assert [caught(weight="one"), caught(average_over="all")] == pytest.approx([caught()] * 2, 1e-3)

@@ -62,7 +62,7 @@ def test_the_json_document(cli):
     metric = {"metric": "exact_label", "scope": "global", "approximate": True, "clusters": 36}
     metric |= {"observed": 108, "missing": 0, "excluded": 0, "standard_error": 0.063}
     metric |= {"estimate": 0.8333, "lower": 0.6526, "upper": 0.9457}
-    decision = {"rule_id": "label-floor", "metric": "exact_label", "assumptions": []}
+    decision = {"rule_id": "label-floor", "metric": "exact_label", "covered_size": 3}
     decision |= {"state": "INSUFFICIENT_EVIDENCE", "reasons": ["interval_overlaps_threshold"]}
     assert {key: document[key] for key in head} == head
     assert {key: document["metrics"][0][key] for key in metric} == pytest.approx(metric, abs=1e-4)

@@ -158,7 +158,7 @@ class Measurement:
         violations = self._violations
         if rule.max_group_change is not None and treatment.max_change is None:
             moved = format_threshold(self.largest_change, self.metric.unit, difference=True)
-            unit = "cluster" if self.clustered else "case"
+            unit = self.metric.evidence_unit(self.clustered)
             violations += (f"a {unit} moved by {moved}, more than max_group_change",)
         evidence = Evidence(
             metric=self.metric,

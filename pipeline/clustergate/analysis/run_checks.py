@@ -25,9 +25,9 @@ def refuse_misfits(suite: Suite, request: CheckedRequest) -> None:
         if run.identity and run.identity == baseline.identity and not request.tells_systems_apart:
             raise InputError(
                 f"{quoted(run.title)} and {quoted(baseline.title)} are the same "
-                f"{'run' if run.run_id else 'file'}. Compare it with another, such as `latest~1`. "
-                "If it holds both systems, tell them apart with --candidate-where and "
-                "--baseline-where, or with a metric's `baseline_source`."
+                f"{'run' if run.run_id else 'file'}. Compare it with another, such as `latest~1` "
+                "or `NAME~1..7`. If it holds both systems, tell them apart with "
+                "--candidate-where and --baseline-where, or with a metric's `baseline_source`."
             )
     _refuse_other_cases(run, [each for each in baselines if each.payloads is not no_payloads])
     if request.policy and request.policy.require_groups and not suite.is_as_stored:

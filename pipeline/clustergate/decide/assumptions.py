@@ -10,7 +10,7 @@ def assumptions(finding: Finding) -> Iterator[str]:
     rule, evidence, interval = finding.rule, finding.evidence, finding.interval
     if not (interval or finding.p_value) or rule.test == "max_failures":
         return
-    kind, unit = evidence.metric.unit, "cluster" if evidence.clustered else "case"
+    kind, unit = evidence.metric.unit, evidence.metric.evidence_unit(evidence.clustered)
     if timeouts := evidence.counts.timeouts:
         yield (
             f"timeouts: the {counted(timeouts, 'call')} that timed out are not left out, but taken "

@@ -15,10 +15,7 @@ from clustergate.model.formatting import (
 from clustergate.model.policy import Policy
 from clustergate.model.states import Reason, State
 
-_ONE_TURN_IS_ENOUGH = (
-    " One missing case loses its whole cluster here, so this rule may need a larger "
-    "`max_missing_fraction` of its own."
-)
+_FEW_MISSING = 0.2
 
 
 class Wording(NamedTuple):
@@ -67,7 +64,7 @@ def explain(finding: Finding, policy: Policy) -> Wording:
 
 def _tier_wording(reason: Reason, finding: Finding, policy: Policy) -> Wording | None:
     rule, evidence, counts = finding.rule, finding.evidence, finding.evidence.counts
-    unit = "cluster" if evidence.clustered else "case"
+    unit = evidence.metric.evidence_unit(evidence.clustered)
     match reason:
         case Reason.POLICY_REQUIRES_REVIEW:
             return Wording("The policy leaves this rule to a person.", "Have the results reviewed.")
@@ -97,7 +94,7 @@ def _tier_wording(reason: Reason, finding: Finding, policy: Policy) -> Wording |
             return Wording(
                 f"{_missing(finding)}, above the {100 * (rule.max_missing_fraction or 0):g}% that "
                 "the rule accepts.",
-                _rerun(finding) + _ONE_TURN_IS_ENOUGH * bool(evidence.metric.spec.per_cluster),
+                _rerun(finding) + _own_cap(finding),
             )
         case Reason.MISSINGNESS_UNBOUNDED if not evidence.knows_time_limit:
             return Wording(
@@ -234,6 +231,18 @@ def _count_wording(finding: Finding) -> Wording:
         failed += f", and {evidence.possible_failures:,} with missing results might have"
     passed = finding.verdict.state == State.PASS
     return Wording(f"{failed}.", "" if passed else _rerun(finding))
+
+
+def _own_cap(finding: Finding) -> str:
+    """Where a few errors make a large share, a cap that suits the whole run is too tight."""
+    evidence = finding.evidence
+    if evidence.metric.spec.per_cluster:
+        cause = "One missing case loses its whole cluster"
+    elif evidence.scope.column and evidence.counts.missing_fraction < _FEW_MISSING:
+        cause = "A slice's share swings by chance"
+    else:
+        return ""
+    return f" {cause}, so this rule may need a larger `max_missing_fraction` of its own."
 
 
 def _missing(finding: Finding) -> str:

@@ -194,6 +194,10 @@ class Metric:
     def unit(self) -> Unit:
         return "share" if self.pass_fail and self.kind.implied_by else self.kind.unit
 
+    def evidence_unit(self, clustered: bool) -> str:
+        """What a suite needs more of, to say more of this metric."""
+        return "cluster" if clustered or self.spec.per_cluster else "case"
+
     @property
     def ends(self) -> Range:
         return self.value_range or (-math.inf, math.inf)

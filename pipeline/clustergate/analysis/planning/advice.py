@@ -55,7 +55,7 @@ def advise(analysis: Analysis, decisions: Sequence[Decision]) -> tuple[Advice, .
 
 
 def _advice(rule: Rule, measurement: Measurement, decision: Decision, policy: Policy) -> Advice:
-    counts, unit = measurement.counts, "cluster" if measurement.clustered else "case"
+    counts, unit = measurement.counts, measurement.metric.evidence_unit(measurement.clustered)
     effect = (
         design_effect(measurement) if decision.method and decision.estimate is not None else None
     )
@@ -81,6 +81,8 @@ def _advice(rule: Rule, measurement: Measurement, decision: Decision, policy: Po
             f"No number of {unit}s would settle this rule while as large a share is missing. "
             "Run the missing cases again."
         )
+    elif counts.timeouts and Reason.INTERVAL_UNBOUNDED in decision.reasons:
+        text = f"No number of {unit}s would settle this rule while as many calls time out."
     else:
         text = (
             f"No practical number of {unit}s would settle this rule: the estimate lies on or "
@@ -127,7 +129,7 @@ def _weighted_alike(
 def _regression_advice(
     rule: Rule, measurement: Measurement, decision: Decision, level: float
 ) -> Advice:
-    reruns, unit = measurement.reruns(rule), "cluster" if measurement.clustered else "case"
+    reruns, unit = measurement.reruns(rule), measurement.metric.evidence_unit(measurement.clustered)
     baselines, clusters = len(reruns.cases.sides) - 1, measurement.counts.clusters
     more = max(_ENOUGH_BASELINES, 2 * baselines)
 

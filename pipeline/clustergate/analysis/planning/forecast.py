@@ -12,7 +12,7 @@ from clustergate.decide.rules import passing_range
 from clustergate.intervals.methods import Estimator
 from clustergate.intervals.methods.mean import Mean
 from clustergate.intervals.ratio import Ratio
-from clustergate.model.intervals import Request
+from clustergate.model.intervals import Bounds, Request
 from clustergate.model.policy import Rule
 from clustergate.model.samples import Floats
 from clustergate.model.states import State
@@ -129,21 +129,34 @@ def _widened(
 def _by_normal_law(estimator: Estimator, request: Request, side: int) -> _Forecast:
     """Sampling error shrinks as 1/√G, and the imagined cluster's pull as 1/G."""
     estimate, z = estimator.estimate, -_NORMAL.inv_cdf(request.alpha)
+    first_growth = 1
     if isinstance(fit := estimator.fit, Mean):
         plain = z * (fit.standard_error or 0.0)
         whole = abs(fit.guarded(request)[side] - estimate)
+        # A bound that does not exist yet is taken to lie three plain distances away.
+        whole = whole if math.isfinite(whole) else 3 * plain
     else:
-        unguarded = Estimator(replace(estimator.sample, largest_size=1e-9)).interval(request).bounds
+        unguarded = _guarded_less(estimator, 1e9, request)
         plain = (unguarded.upper - unguarded.lower) / 2
         whole = abs(estimator.interval(request).bounds[side] - estimate)
-    # A bound that does not exist yet is taken to lie three plain distances away.
-    pull = max(whole - plain, 0.0) if math.isfinite(whole) else 2 * plain
+        # A quantile has no bound until the imagined cluster fits into its tail.
+        while math.isinf(whole) and math.isfinite(plain) and first_growth < _MOST_CLUSTERS:
+            first_growth *= 2
+            whole = abs(_guarded_less(estimator, first_growth, request)[side] - estimate)
+    pull = max(whole - plain, 0.0) * first_growth
 
     def spread(growth: float) -> Spread:
-        distance = plain / math.sqrt(growth) + pull / growth
+        distance = plain / math.sqrt(growth) + pull / growth if growth >= first_growth else math.inf
         return Spread(estimate + (2 * side - 1) * distance, plain / z / math.sqrt(growth))
 
     return spread
+
+
+def _guarded_less(estimator: Estimator, growth: float, request: Request) -> Bounds:
+    """The bounds with the imagined cluster as light as it is in a suite this many times larger."""
+    sample = estimator.sample
+    largest = sample.largest_size or (1.0 if sample.cases is None else float(sample.cases.max()))
+    return Estimator(replace(sample, largest_size=largest / growth)).interval(request).bounds
 
 
 def _search(

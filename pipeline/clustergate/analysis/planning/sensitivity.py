@@ -1,6 +1,6 @@
 """What loss the regression test would catch, on this suite and on a larger one.
 
-A pass rate or bounded score is taken to fall as it usually does, by whole clusters breaking. For
+A bounded metric is taken to fall as it usually does, by whole clusters breaking. For
 any other metric, the loss is held against the spread of reruns by the normal law.
 """
 
@@ -12,7 +12,6 @@ import numpy as np
 
 from clustergate.analysis.planning.forecast import POWER
 from clustergate.analysis.regression import Reruns
-from clustergate.metrics.mean import Mean
 from clustergate.model.samples import Floats
 
 _NORMAL = NormalDist()
@@ -34,11 +33,10 @@ def detectable_loss(reruns: Reruns, level: float, baselines: int, growth: int = 
     least_clusters = math.log(level) / -math.log(baselines + 1)
     if len(variances) < least_clusters:
         return None
-    if not (isinstance(metric.kind, Mean) and metric.value_range):
+    if metric.kind.reads_calls or not metric.value_range:
         deviations = _NORMAL.inv_cdf(POWER) - _NORMAL.inv_cdf(level)
         return reruns.in_units(deviations * math.sqrt(variances.sum() * (1 + 1 / baselines)))
-    room = np.nanmean(reruns.scores, axis=0) - reruns.sign * metric.ends[reruns.sign < 0]
-    drops = np.tile(reruns.by_cluster(room), growth) / growth
+    drops = np.tile(reruns.by_cluster(_room_to_fall(reruns)), growth) / growth
 
     def is_caught(step: int) -> bool:
         share = step / _STEPS
@@ -49,6 +47,18 @@ def detectable_loss(reruns: Reruns, level: float, baselines: int, growth: int = 
 
     step = bisect_left(range(_STEPS + 1), True, key=is_caught)
     return None if step > _STEPS else float(step / _STEPS * drops.sum())
+
+
+def _room_to_fall(reruns: Reruns) -> Floats:
+    """What the metric would lose by each case, were its score the worst possible."""
+    cases, metric = reruns.cases, reruns.metric
+    totals, sizes = (
+        np.nanmean([side.addends.get(name, np.ones(len(side.values))) for side in cases.sides], 0)
+        for name in ("total", "size")
+    )
+    room: Floats = np.abs(totals - metric.ends[reruns.sign < 0] * sizes) / sizes.mean()
+    weights = metric.kind.stakes(cases) if metric.kind.category else None
+    return room if weights is None else room * weights
 
 
 def _variances(reruns: Reruns) -> Floats:

@@ -5,6 +5,11 @@ metrics:
   - {id: p95, type: quantile, source: latency_ms, quantile: 0.95, direction: max}
 rules:
   - {id: quality, metric: correct, kind: no_regression, max_loss: 0.10}
-  - {id: topics, metric: correct, kind: no_regression, max_loss: 0.25, scope: slice/topic=*}
+  - id: topics
+    metric: correct
+    scope: slice/topic=*
+    kind: no_regression
+    max_loss: 0.25
+    max_missing_fraction: 0.15
   - {id: judged, metric: judge_score, kind: no_regression, max_loss: 1}
   - {id: speed, metric: p95, kind: no_regression, relative: true, tolerance: 0.10, max_loss: 0.50}
