@@ -11,6 +11,7 @@ import polars as pl
 
 from clustergate.host.threads import map_threaded
 from clustergate.intervals.shuffling import SignFlips
+from clustergate.intervals.tails import affordable
 from clustergate.metrics import Metric
 from clustergate.metrics.reduced import Calls, CaseScores, CaseSet
 from clustergate.model.intervals import PValue
@@ -55,15 +56,12 @@ def compare_pairs(
 def _holm(
     pairs: Sequence[Places], p_value: Callable[..., PValue], alpha: float
 ) -> dict[Places, PairTest]:
-    """Each pair that is shown to differ leaves its share of α to the others.
-
-    A pair is tested again only where the noise of its draws spans the new level.
-    """
+    """Each pair that is shown to differ leaves its share of α to the others."""
     found: dict[Places, PValue] = {}
     standing = list(pairs)
     while standing:
         level = alpha / len(standing) * _ROUNDING
-        unsure = [p for p in standing if p not in found or found[p].least <= level < found[p].most]
+        unsure = [p for p in standing if p not in found or _is_unsure(found[p], level)]
         answers = map_threaded(partial(p_value, level=level), unsure)
         found.update(zip(unsure, answers, strict=True))
         left = [pair for pair in standing if found[pair].value > level]
@@ -72,6 +70,11 @@ def _holm(
         standing = left
     alike = set(standing)
     return {pair: PairTest(found[pair].value, pair not in alike) for pair in pairs}
+
+
+def _is_unsure(p: PValue, level: float) -> bool:
+    """Whether the noise of its draws spans the level, and there could be more draws."""
+    return p.least <= level < p.most and affordable(10 * p.draws, 1)
 
 
 def _by_cluster(values: Floats, cases: CaseSet) -> Floats:

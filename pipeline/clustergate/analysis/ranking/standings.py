@@ -129,10 +129,11 @@ def _estimator(metric: Metric, cases: CaseSet) -> Estimator | None:
 
 def _sums(cases: CaseSet) -> ClusterSums:
     totals, sizes = cases.values, cases.sides[0].addends.get("size")
+    owners = cases.positions if cases.clusters is None else cases.clusters
     return ClusterSums(
         design=cases.design,
         paired=False,
-        cases=cases.by_cluster(np.ones(len(totals))),
+        cases=np.unique(owners, return_counts=True)[1].astype(np.float64),
         totals=cases.by_cluster(totals),
         sizes=None if sizes is None else cases.by_cluster(sizes),
         negatives=cases.by_cluster((totals < 0).astype(np.float64)) if (totals < 0).any() else None,
