@@ -1,7 +1,8 @@
 """A run, or a candidate and its baselines, under a request: what rules and reports draw on."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 
 from clustergate.analysis import directions
@@ -92,6 +93,17 @@ class Analysis:
                 self._reduction_of(metric), *key, self._violations
             )
         return self._measurements[key]
+
+    @contextmanager
+    def in_passing(self) -> Iterator[None]:
+        """Measurements that are first made within are forgotten afterwards, with their arrays."""
+        measurements, reductions = self._measurements, self._reductions
+        self._measurements = dict(measurements)
+        self._reductions = {suite: each.afresh() for suite, each in reductions.items()}
+        try:
+            yield
+        finally:
+            self._measurements, self._reductions = measurements, reductions
 
     def _reduction_of(self, metric: Metric) -> Reduction:
         return self._reduce(self.catalog.holding(metric.id).suite)

@@ -16,6 +16,7 @@ from clustergate.model.results import MetricResult
 from clustergate.model.scopes import GLOBAL, Scope
 from clustergate.model.states import Reason
 from clustergate.reduce.discovery import discover, rating_hint, refuse_without_scores, remarks
+from clustergate.reduce.query import METRICS_AT_ONCE
 from clustergate.reduce.reduction import Subject
 
 
@@ -61,6 +62,19 @@ def metric_rows(analysis: Analysis, metrics: list[Metric]) -> list[MetricResult]
     ruled: defaultdict[Metric, list[Scope]] = defaultdict(list)
     for _, measurement in analysis.asked:
         ruled[measurement.metric].append(measurement.scope)
+    if len(metrics) <= METRICS_AT_ONCE:
+        return _rows(analysis, metrics, ruled)
+    # Memory must not follow metrics × cases, as most cells of so wide a table may be empty.
+    rows = []
+    for start in range(0, len(metrics), METRICS_AT_ONCE):
+        with analysis.in_passing():
+            rows += _rows(analysis, metrics[start : start + METRICS_AT_ONCE], ruled)
+    return rows
+
+
+def _rows(
+    analysis: Analysis, metrics: list[Metric], ruled: defaultdict[Metric, list[Scope]]
+) -> list[MetricResult]:
     # Every measurement is made before any is read, so that one query serves them all.
     rows = [
         _measurements(analysis, metric, scope)
@@ -98,7 +112,7 @@ def _row(analysis: Analysis, *measurements: Measurement) -> MetricResult:
 def _figure(analysis: Analysis, measurement: Measurement) -> MetricResult:
     """The interval is the one that the metric's rules use, where they agree on one."""
     metric, counts, selection = measurement.metric, measurement.counts, measurement.selection
-    rules = analysis.rules_on[measurement]
+    rules = analysis.rules_on.get(measurement, ())
     treatments = {measurement.treatment(rule)._replace(factors=(1.0, 1.0)) for rule in rules}
     treatment = treatments.pop() if len(treatments) == 1 else measurement.treatment(None)
     method, _ = measurement.method(treatment)

@@ -14,12 +14,13 @@ from clustergate.model.values import Scores, to_scores
 from clustergate.reduce.errors import RowErrors
 
 _GLANCE_ROWS = 200
+_COLUMNS_KEPT = 100
 # Lets through the 1.0000001 that single-precision arithmetic can leave. It is cut to the range.
 _RANGE_SLACK = 1e-6
 
 
 class ScoreColumns:
-    """One run's columns as numbers, each read once. Null is missing."""
+    """One run's columns as numbers, read once unless there are very many. Null is missing."""
 
     def __init__(self, run: Run) -> None:
         self.run, self.errors = run, RowErrors(run)
@@ -68,6 +69,8 @@ class ScoreColumns:
 
     def scores(self, column: str) -> Scores:
         if column not in self._read:
+            if len(self._read) == _COLUMNS_KEPT:
+                self._read, self._sound = {}, {}
             cells = self.cells(column)
             if self.is_built_in(column):
                 cells = self.run.cases.get_column(ERROR, default=cells).is_not_null()

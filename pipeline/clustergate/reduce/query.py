@@ -23,7 +23,7 @@ _Term = tuple[str, pl.Expr, float | None]
 # Up to this many cases, streaming costs more than it saves.
 _FEW_CASES = 100_000
 # Planning a query takes more than linear time in its width.
-_METRICS_AT_ONCE = 32
+METRICS_AT_ONCE = 32
 # A query holds each metric's sums twice for a moment, which tells in a huge suite.
 _SCORES_AT_ONCE = 64_000_000
 
@@ -60,7 +60,7 @@ class SumsQuery:
 
     def table(self, readings: Readings) -> SumsTable:
         self.request(readings)
-        at_once = min(_METRICS_AT_ONCE, max(_SCORES_AT_ONCE // self._cases, 1))
+        at_once = min(METRICS_AT_ONCE, max(_SCORES_AT_ONCE // self._cases, 1))
         while readings in self._pending:
             self._answer(list(islice(self._pending, at_once)))
         return self._tables[readings]

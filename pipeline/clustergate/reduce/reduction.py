@@ -29,6 +29,12 @@ class Reduction:
         self._queries: dict[str | None, SumsQuery] = {}
         self._regrouped: dict[tuple[int, bool], Reduction] = {}
 
+    def afresh(self) -> "Reduction":
+        """The same, with no readings or sums yet."""
+        other = Reduction(self.suite, self._clusters, self.design, self._allows_new)
+        other.slicings = self.slicings
+        return other
+
     def regrouped(self, clusters: Integers | None, by_cluster: bool = False) -> "Reduction":
         """The same cases, had these been their clusters."""
         # The other holds on to `clusters`, so no later array can have the same id.
