@@ -28,8 +28,9 @@ def regression(folder):
     ):
         ours = time_call(partial(cg.compare, *runs, rule), repeat=5)
         totals = [run.group_by(key, maintain_order=True).sum()["score"].to_numpy() for run in runs]
-        tenth = time_call(partial(_permutation_test, totals, 999), repeat=1, warm=False)
-        peer = "scipy.stats.permutation_test, 10 × 999 resamples", Timing(10 * tenth.seconds)
+        # Its time is proportional to its resamples, and all 9,999 would take minutes.
+        part = time_call(partial(_permutation_test, totals, 99), repeat=1, warm=False)
+        peer = "scipy.stats.permutation_test, 101 × 99 resamples", Timing(101 * part.seconds)
         yield Row(f"no_regression, 100,000 cases {kind}", ours, *peer, 100)
 
 

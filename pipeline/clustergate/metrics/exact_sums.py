@@ -28,9 +28,12 @@ def group_key(name: str, groups: Integers) -> pl.Series:
     return key.set_sorted() if key.is_sorted() else key
 
 
-def sum_by(groups: Integers, values: Floats) -> Floats:
-    """The total of each group that has a value, in the groups' order."""
-    largest = max(-values.min(initial=0.0), values.max(initial=0.0))
+def sum_by(groups: Integers, values: Floats, largest: float = 0.0) -> Floats:
+    """The total of each group that has a value, in the groups' order.
+
+    Sums that are given the same `largest` bound on their values round them alike.
+    """
+    largest = max(largest, -values.min(initial=0.0), values.max(initial=0.0))
     if (counts := np.bincount(groups)).max(initial=0) <= _FEW_TERMS:
         # The same bits, without the cost of a query.
         terms = np.trunc(values * _scale(largest))

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Self
 
 import polars as pl
@@ -29,13 +30,13 @@ class Recoding:
 
     @classmethod
     def of(cls, values: Mapping[str, float | None], otherwise: float | None = None) -> Self:
-        keys = folded_labels(pl.Series(list(values), dtype=pl.String)).fill_null("")
-        return cls(tuple(zip(keys, values.values(), strict=True)), otherwise)
+        return cls(tuple(zip(_keys(*values), values.values(), strict=True)), otherwise)
 
     @classmethod
     def marking(cls, labels: Sequence[str]) -> Self:
-        keys = folded_labels(pl.Series(labels)).fill_null("")
-        return cls.of({word: 1.0 for key in keys for word in spellings(key)}, otherwise=0.0)
+        return cls.of(
+            {word: 1.0 for key in _keys(*labels) for word in spellings(key)}, otherwise=0.0
+        )
 
     def read(self, column: pl.Series) -> Scores:
         labels, scores = folded_labels(column).fill_null(""), dict(self.scores)
@@ -52,6 +53,12 @@ class Recoding:
         """Whether no number passes through, so that the listed scores are the only ones."""
         listed = folded_labels(column).is_in([label for label, _ in self.scores])
         return not to_scores(column.filter(~listed)).values.count()
+
+
+@lru_cache
+def _keys(*labels: str) -> tuple[str, ...]:
+    """A declaration is asked for its recodings many times."""
+    return tuple(folded_labels(pl.Series(labels, dtype=pl.String)).fill_null(""))
 
 
 def folded_labels(column: pl.Series) -> pl.Series:

@@ -39,6 +39,7 @@ class MetricCatalog:
         self._policy = {fold(spec.id): spec for spec in declared}
         self._own = [{fold(spec.id): spec for spec in each.run.metrics} for each in columns]
         self._ranges = {fold(name): ends for name, ends in ranges}
+        self._specs: dict[str, MetricSpec] = {}
         self._settled: dict[str, Metric] = {}
         for name, _ in ranges:
             if not any(self.has(name, side) for side in range(len(columns))):
@@ -122,6 +123,11 @@ class MetricCatalog:
         return self._settled[fold(name)]
 
     def _spec(self, name: str) -> MetricSpec:
+        if name not in self._specs:
+            self._specs[name] = self._definition(name)
+        return self._specs[name]
+
+    def _definition(self, name: str) -> MetricSpec:
         own = [specs[fold(name)] for specs in self._own if fold(name) in specs]
         own = [spec for spec in own if _defines(spec)]
         # A policy that gives only a range keeps the run's own definition.

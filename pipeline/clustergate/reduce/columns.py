@@ -26,6 +26,7 @@ class ScoreColumns:
         self.run, self.errors = run, RowErrors(run)
         self._names = {fold(c): c for c in run.cases.columns if not is_structural(c)}
         self._read: dict[str, Scores] = {}
+        self._is_plain = True
         self._sound: dict[str, pl.Series] = {}
         self._recoded: dict[tuple[str, Recoding], Scores] = {}
 
@@ -34,7 +35,7 @@ class ScoreColumns:
         if not recodings:
             return self
         view = copy(self)
-        view._read, view._sound = {}, {}
+        view._read, view._sound, view._is_plain = {}, {}, False
         for name, recoding in recodings.items():
             if column := self._names.get(fold(name)):
                 if (column, recoding) not in self._recoded:
@@ -117,6 +118,12 @@ class ScoreColumns:
     def is_pass_fail(self, name: str) -> bool:
         """Where every row errored, only their own scores can show what the column holds."""
         scores = self.sound(name) if self.sound(name).count() else self.written(name)
+        if not {scores.min(), scores.max()} <= {0, 1, None}:
+            return False
+        # Only fractions lie between 0 and 1. Labels can be given any score, so they are looked at.
+        kind = self.cells(name).dtype
+        if self._is_plain and (kind.is_integer() or kind == pl.Boolean):
+            return True
         return not ((scores != 0) & (scores != 1)).any()
 
     def refuse(self, faults: Iterable[Fault], source: str) -> None:

@@ -1,18 +1,18 @@
 """One metric in one run, case by case: replicates are averaged, and absent rows are missing."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 import numpy as np
 import polars as pl
 
-from clustergate.metrics.exact_sums import exact_sum, group_key
-from clustergate.metrics.kind import Metric
+from clustergate.metrics.exact_sums import sum_by
+from clustergate.metrics.kind import Metric, Range
 from clustergate.metrics.reduced import Calls, CaseScores
 from clustergate.model.errors import InputError, quoted
 from clustergate.model.formatting import counted
-from clustergate.model.samples import Floats
+from clustergate.model.samples import Floats, Integers
 from clustergate.reduce.case_columns import case_values
 from clustergate.reduce.rows import Rows, Stance, score_ends, score_rows
 from clustergate.reduce.suite import Side
@@ -115,8 +115,11 @@ class Reading:
     @cached_property
     def scores(self) -> CaseScores:
         """The same as arrays, for work that needs every case."""
+        kind, side = self.metric.kind, self._sides[0]
+        is_plain = self._new is None and side.planned is None and not kind.counts_missing
+        if is_plain and self.replicates == 1:
+            return _case_scores(self._rows[0], side, score_ends(self.metric))
         cases = self.cases.select(*self.addends, "excluded", "planned", "lost").collect()
-        kind = self.metric.kind
         reads_calls = kind.reads_calls and self.replicates > 1
         return CaseScores(
             addends={name: cases[name].to_numpy() for name in self.addends},
@@ -158,22 +161,28 @@ class Reading:
         return sums
 
     def _sums_of_rows(self) -> pl.LazyFrame:
-        rows = pl.concat(map(_with_marks, self._rows))
         if self.replicates == 1:
-            return self._sides[0].align_rows(rows).fill_null(0)
-        largest = max(map(abs, self.extremes))
-        owners = np.concatenate([side.case_of_row for side in self._sides])
-        sums = (
-            rows.with_columns(group_key("case", owners))
-            .group_by("case")
-            .agg(
-                pl.sum("seen", "left_out", "timeouts"),
-                # A time-out's infinite duration matters only among the calls themselves.
-                exact_sum(pl.col(self.addends).clip(-largest, largest), largest),
-            )
-        )
-        every = pl.LazyFrame({"case": np.arange(len(self._sides[0]))})
-        return every.join(sums, "case", "left", maintain_order="left").fill_null(0).collect().lazy()
+            return self._sides[0].align_rows(_with_marks(self._rows[0])).fill_null(0)
+        owners = [side.case_of_row for side in self._sides]
+        every, cases = np.concatenate(owners), len(self._sides[0])
+
+        def count(marks: Iterable[pl.Series | None]) -> Integers:
+            marked = (o[m.to_numpy()] for o, m in zip(owners, marks, strict=True) if m is not None)
+            return np.bincount(np.concatenate([every[:0], *marked]), minlength=cases)
+
+        addends = pl.concat(rows.addends for rows in self._rows)
+        sums: dict[str, Integers | Floats] = {
+            "seen": np.bincount(every[~np.isnan(addends["total"].to_numpy())], minlength=cases),
+            "left_out": count(rows.excluded for rows in self._rows),
+            "timeouts": count(rows.timed_out for rows in self._rows),
+        }
+        has_row, largest = np.bincount(every, minlength=cases) > 0, max(map(abs, self.extremes))
+        for column in addends:
+            # A time-out's infinite duration matters only among the calls themselves.
+            terms = np.nan_to_num(column.to_numpy().clip(-largest, largest))
+            sums[column.name] = np.zeros(cases)
+            sums[column.name][has_row] = sum_by(every, terms, largest)
+        return pl.LazyFrame(sums)
 
     def _calls(self, cases: int) -> Calls:
         scores = np.concatenate([rows.addends["total"].to_numpy() for rows in self._rows])
@@ -181,6 +190,22 @@ class Reading:
         kept = ~np.isnan(scores) & (True if self._new is None else ~self._new.to_numpy()[owners])
         scores, owners = scores[kept], owners[kept]
         return Calls(scores[np.lexsort((scores, owners))], np.bincount(owners, minlength=cases))
+
+
+def _case_scores(rows: Rows, side: Side, ends: Range) -> CaseScores:
+    """Where each case is one row, a query would cost more than the rest of a small decision."""
+    addends = {column.name: side.align(column).to_numpy() for column in rows.addends}
+    excluded = np.zeros(len(side), bool)
+    if rows.excluded is not None:
+        excluded = side.align(rows.excluded).fill_null(False).to_numpy()
+    return CaseScores(
+        addends=addends,
+        excluded=excluded,
+        planned=np.ones(len(side), np.int32),
+        lost=(np.isnan(addends["total"]) & ~excluded).astype(np.int32),
+        several_calls=None,
+        ends=ends,
+    )
 
 
 def _with_marks(rows: Rows) -> pl.LazyFrame:

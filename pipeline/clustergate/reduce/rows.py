@@ -62,8 +62,12 @@ def score_rows(columns: ScoreColumns, metric: Metric, stance: Stance) -> Rows:
     if excluded is not None:
         excluded = excluded.fill_null(False)
         scores = scores.set(excluded, None)
-    addends = metric.kind.addends(pl.lit(scores), lambda name: pl.lit(cells[name]))
-    frame = pl.select(terms.alias(name) for name, terms in addends.items())
+    score = pl.lit(scores)
+    addends = metric.kind.addends(score, lambda name: pl.lit(cells[name]))
+    if len(addends) == 1 and addends["total"] is score:
+        frame = scores.to_frame("total")
+    else:
+        frame = pl.select(terms.alias(name) for name, terms in addends.items())
     heaviest = frame["size"].max() if "size" in frame.columns else None
     if frame.width > 1:
         frame = frame.select(pl.when(pl.all_horizontal(pl.all().is_not_null())).then(pl.all()))

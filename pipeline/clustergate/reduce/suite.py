@@ -222,14 +222,17 @@ class Suite:
     def _merge_groups(self) -> pl.Series | None:
         declared = [(s, s.align(s.cases.groups)) for s in self.sides if s.cases.groups is not None]
         for (first, own), (second, other) in combinations(declared, 2):
-            if (differs := own != other).any():
+            if not own.equals(other) and (differs := own != other).any():
                 case = int(differs.arg_true()[0])
                 raise InputError(
                     f"Case {quoted(self.ids[case])} is in group {quoted(own[case])} in "
                     f"{first.run.title} but {quoted(other[case])} in {second.run.title}. Give both "
                     "runs the same groups."
                 )
-        return reduce(pl.Series.fill_null, (groups for _, groups in declared)) if declared else None
+        groups = [groups for _, groups in declared]
+        if groups and groups[0].has_nulls():
+            return reduce(pl.Series.fill_null, groups)
+        return next(iter(groups), None)
 
 
 def _stored_sizes(runs: Sequence[Run]) -> Integers | None:
