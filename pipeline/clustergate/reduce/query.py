@@ -142,7 +142,7 @@ def _terms(readings: Readings, prefixes: list[str]) -> Iterator[_Term]:
         return ((prefix + name, pl.when(kept).then(term), largest) for name, term in terms.items())
 
     yield from sums("", observed, totals[0], totals[-1], "size")
-    if not is_sized:
+    if not is_sized and (paired or not are_counts):
         # Taken about the middle of the scores, so that their spread survives rounding.
         yield "squares", (totals[0] - (totals[1] if paired else readings[0].centre)) ** 2, None
     if not metric.value_range and min(ends) < 0:

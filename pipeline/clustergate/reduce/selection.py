@@ -97,10 +97,11 @@ class Selection:
     def independent_error(self) -> float:
         """The standard error of a summed metric, had its cases been independent. 0 if unknown."""
         columns, count = self._table.columns, self.counts.observed
-        if "squares" not in columns:
+        if "total" not in columns or "size" in columns:
             return 0.0
         shift = columns["total"].sum() / count - (0 if self.paired else self.readings[0].centre)
-        squares = columns["squares"].sum()
+        # Passes and failures are their own squares.
+        squares = columns.get("squares", columns["total"]).sum()
         spread = squares - count * shift**2
         return math.sqrt(spread / (count - 1) / count) if spread > 1e-12 * squares else 0.0
 
