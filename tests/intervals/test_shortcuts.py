@@ -2,15 +2,22 @@
 
 import numpy as np
 import pytest
-from tests.suites import random_sums
+from tests.suites import cases, random_sums
 
-from clustergate.intervals import bootstrap
+import clustergate as cg
+from clustergate.intervals import bootstrap, shared_draws
 from clustergate.intervals.methods import Estimator
 from clustergate.intervals.ratio import Ratio
 from clustergate.intervals.shared_draws import rough_resamples
 from clustergate.model.intervals import Request
 from clustergate.model.samples import Sums, Values
+from clustergate.reduce import columns
 from clustergate_kernels.resampling import stratify
+
+
+@pytest.fixture(autouse=True)
+def sharing_at_any_size(monkeypatch):
+    monkeypatch.setattr(shared_draws, "_WORTH_LOADING", 0)
 
 
 def awkward_sums(seed):
@@ -45,6 +52,15 @@ def test_rough_resamples_are_within_their_error(seed):
     exact, known = bootstrap.studentized_resamples(strata, np.arange(2_001), seed), ~np.isnan(rough)
     assert known.mean() > 0.3
     assert (np.abs(rough - exact)[known] <= error * (1 + np.abs(rough[known]))).all()
+
+
+def test_a_wide_table_gives_each_metric_its_own_interval(monkeypatch):
+    monkeypatch.setattr(columns, "_COLUMNS_KEPT", 5)
+    rng, names = np.random.default_rng(0), [f"m{number}" for number in range(40)]
+    table = cases(rng.random(60), 3, **{name: rng.random(60) for name in names})
+    together = {row.metric: row for row in cg.summarize(table).evaluation.metrics}
+    for name in names[::13]:
+        assert cg.summarize(table, metrics=name).evaluation.metrics == (together[name],)
 
 
 def samples(seed):

@@ -21,9 +21,14 @@ _DRAWS_PER_TASK = 2_000_000
 _TILE = 512
 # Counting costs as much as resampling, so it waits until this many samples have wanted it.
 _WORTH_COUNTING = 3
+# Loading its kernels costs about as much as this many draws, which a small gate never takes.
+_WORTH_LOADING = 20_000_000
 
 
 class _Draws:
+    # By all samples together.
+    wanted_in_all = 0
+
     def __init__(self, clusters: int, resamples: int, seed: int) -> None:
         self.clusters, self.resamples, self.seed = clusters, resamples, seed
         self.wanted = 0
@@ -53,7 +58,8 @@ def rough_resamples(strata: Strata, resamples: int, seed: int) -> tuple[Floats, 
         return None
     draws = _recent_draws(clusters, resamples, seed)
     draws.wanted += 1
-    if draws.wanted < _WORTH_COUNTING:
+    _Draws.wanted_in_all += clusters * resamples
+    if draws.wanted < _WORTH_COUNTING or _Draws.wanted_in_all < _WORTH_LOADING:
         return None
     if draws.counts is None:
         draws.counts = draws.count()
