@@ -4,6 +4,7 @@ import json
 from functools import partial
 
 import numpy as np
+import polars as pl
 from scipy import stats
 from tests.benchmarks import jobs
 from tests.benchmarks.harness import Row, Timing, time_call, time_command
@@ -27,7 +28,10 @@ def regression(folder):
         ("without clusters", [run.drop("cluster_id") for run in clustered], "id"),
     ):
         ours = time_call(partial(cg.compare, *runs, rule), repeat=5)
-        totals = [run.group_by(key, maintain_order=True).sum()["score"].to_numpy() for run in runs]
+        totals = [
+            run.group_by(key, maintain_order=True).agg(pl.sum("score"))["score"].to_numpy()
+            for run in runs
+        ]
         # Its time is proportional to its resamples, and all 9,999 would take minutes.
         part = time_call(partial(_permutation_test, totals, 99), repeat=1, warm=False)
         peer = "scipy.stats.permutation_test, 101 × 99 resamples", Timing(101 * part.seconds)
