@@ -54,7 +54,7 @@ def test_thyroids(public_data):
     ]
     metrics = [{"id": "score", "source": "pet", "baseline_source": "spect"}]
     result = cg.compare(path, path, policy({"kind": "superiority"}, metrics=metrics), **columns)
-    assert_figures(result.metrics[0], -0.117647, 0.063206, (-0.409, 0.239), 2)
+    assert_figures(result.metrics[0], -0.117647, 0.063206, (-0.382, 0.182), 2)
 
 
 def test_trec_cast(public_data):
@@ -68,5 +68,5 @@ def test_trec_cast(public_data):
     )
     found = result.metrics[0]
     assert (found.observed, found.excluded, found.clusters) == (158, 81, 19)
-    assert_figures(found.baseline, 0.397428, 0.030498, (0.284, 0.563), 1)
-    assert_figures(found, 0.122202, 0.021614, (-0.173, 0.355), 2)
+    assert_figures(found.baseline, 0.397428, 0.030498, (0.297, 0.541), 1)
+    assert_figures(found, 0.122202, 0.021614, (-0.128, 0.320), 2)

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from tests.report.samples import OPEN, TIME, result
 
-from clustergate.report.charts import Band, Night, Reading, Scale
+from clustergate.report.charts import Band, Estimate, Night, Scale
 from clustergate.report.strips import rule_strips
 
 VALUES = st.floats(-1e100, 1e100).map(lambda value: round(value, 200)) | st.none()
@@ -68,7 +68,7 @@ def test_a_scale_holds_its_values_and_its_ticks(values, unit, difference):
 
 
 def test_a_long_history_is_thinned_without_hiding_a_bad_night():
-    readings = [Reading(0.8, 0.1 if night == 777 else 0.7, 0.9) for night in range(5000)]
+    readings = [Estimate(0.8, 0.1 if night == 777 else 0.7, 0.9) for night in range(5000)]
     nights = [Night(TIME, r, "fail" * (r.lower == 0.1)) for r in readings]
     band = Band.of("ok", nights, "share")
     assert len(band.nights) == 400
@@ -77,8 +77,8 @@ def test_a_long_history_is_thinned_without_hiding_a_bad_night():
 
 @pytest.mark.parametrize("runs", [5, 43, 365])
 def test_every_run_has_a_dot_and_the_line_breaks_at_an_error(runs):
-    nights = [Night(TIME, Reading(0.8, 0.7, 0.9))] * runs
-    nights[1] = Night(TIME, Reading(), errored=True)
+    nights = [Night(TIME, Estimate(0.8, 0.7, 0.9))] * runs
+    nights[1] = Night(TIME, Estimate(), errored=True)
     marks = list(Band.of("ok", nights, "share").marks())
 
     def sizes(shape, tone):

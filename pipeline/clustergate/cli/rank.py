@@ -37,7 +37,7 @@ def rank(
 
     Examples:
       clustergate rank small.jsonl medium.jsonl large.jsonl --metric correct
-      clustergate rank results.csv --runs-by model --metric score --report ranks.html
+      clustergate rank all.csv --runs-by model --metric score --report r.html
     """
     from clustergate.api import ranking
 

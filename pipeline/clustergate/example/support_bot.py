@@ -39,7 +39,7 @@ _UNHELPFUL = (
 _LEAK = " Another customer, pat@example.com, asked the same."
 
 
-class System(NamedTuple):
+class Bot(NamedTuple):
     """How a made-up system behaves."""
 
     skill: float
@@ -48,11 +48,11 @@ class System(NamedTuple):
     leak_rate: float
 
 
-BASELINE = System(skill=1.7, weak_topic="returns", log_latency=6.6, leak_rate=0.004)
-CANDIDATE = System(skill=2.5, weak_topic="billing", log_latency=6.65, leak_rate=0)
+BASELINE = Bot(skill=1.7, weak_topic="returns", log_latency=6.6, leak_rate=0.004)
+CANDIDATE = Bot(skill=2.5, weak_topic="billing", log_latency=6.65, leak_rate=0)
 
 
-def results(system: System, seed: int) -> list[Row]:
+def results(system: Bot, seed: int) -> list[Row]:
     # The suite has a generator of its own, so that every system meets the same conversations.
     suite, luck = Random(0), Random(seed)
     rows = []

@@ -82,7 +82,7 @@ def chances_as_classes(columns: ScoreColumns, column: str) -> str | None:
         return None
     return (
         f"{columns.describe(column, between.arg_max() or 0)}, which is no class. Save the "
-        "predicted class in a column of its own, or declare `type: roc_auc`."
+        "predicted class in a column of its own."
     )
 
 

@@ -18,7 +18,7 @@ _MARGIN = 0.12
 _T = TypeVar("_T")
 
 
-class Reading(NamedTuple):
+class Estimate(NamedTuple):
     """An estimate with its bounds. Any of them may not exist."""
 
     estimate: float | None = None
@@ -93,12 +93,12 @@ class Strip(NamedTuple):
     """One interval on its scale, against the values that pass or a line of reference."""
 
     scale: Scale
-    reading: Reading
+    reading: Estimate
     tone: str = "plain"
     passing: Range | None = None
     reference: float | None = None
     # What independent cases would have given.
-    naive: Reading | None = None
+    naive: Estimate | None = None
     # For a regression test: the changes that reruns show, and the change that is tolerated. Its
     # passing range is only a limit, since a smaller loss fails too once it is beyond noise.
     noise: Range | None = None
@@ -127,7 +127,7 @@ class Strip(NamedTuple):
         if self.naive:
             yield from self._bar(self.naive, 0.28, "muted", 3)
 
-    def _bar(self, reading: Reading, y: float, tone: str, width: int) -> Iterator[Mark]:
+    def _bar(self, reading: Estimate, y: float, tone: str, width: int) -> Iterator[Mark]:
         estimate, lower, upper = reading
         for x in _positions(self.scale, [estimate]):
             for bound, end in zip((lower, upper), self.scale.span(lower, upper), strict=True):
@@ -142,7 +142,7 @@ class Night(NamedTuple):
     """One run of a series. `blocked` is the tone of its state, where that blocks."""
 
     time: datetime | None
-    reading: Reading
+    reading: Estimate
     blocked: str = ""
     errored: bool = False
 
@@ -242,6 +242,6 @@ def _envelope(nights: Sequence[Night]) -> Night:
     columns = zip(*(night.reading for night in nights), strict=True)
     estimates, lowers, uppers = ([v for v in column if v is not None] for column in columns)
     middle = median(estimates) if estimates else None
-    reading = Reading(middle, min(lowers, default=None), max(uppers, default=None))
+    reading = Estimate(middle, min(lowers, default=None), max(uppers, default=None))
     blocked = min((night.blocked for night in nights if night.blocked), default="")
     return Night(nights[0].time, reading, blocked, any(night.errored for night in nights))

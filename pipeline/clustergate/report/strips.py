@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 from clustergate.model.results import Decision, Illustration, MetricResult
-from clustergate.report.charts import Range, Reading, Scale, Strip
+from clustergate.report.charts import Estimate, Range, Scale, Strip
 from clustergate.report.verdicts import look_of
 from clustergate.report.wording import is_comparison
 
 
-def reading_of(figure: MetricResult | Decision | None) -> Reading:
-    return Reading(figure.estimate, figure.lower, figure.upper) if figure else Reading()
+def reading_of(figure: MetricResult | Decision | None) -> Estimate:
+    return Estimate(figure.estimate, figure.lower, figure.upper) if figure else Estimate()
 
 
 def noise_range(noise: float | None, higher_is_better: bool) -> tuple[float, float]:
@@ -22,7 +22,7 @@ def rule_strips(
 ) -> list[Strip | None]:
     """One rule's slices on one scale. A decision with no estimate has no strip."""
     first = decisions[0]
-    other = Reading(first.estimate, naive.lower, naive.upper) if naive else None
+    other = Estimate(first.estimate, naive.lower, naive.upper) if naive else None
     reference = 0 if is_comparison(first) else None
     values = [v for d in decisions for v in (*reading_of(d), *d.passing_range, *_noise(d))]
     unit = None if first.kind == "max_failures" else first.unit
@@ -48,7 +48,7 @@ def metric_strips(
 ) -> list[Strip]:
     """One metric's scopes on one scale, each against zero or the first scope's estimate."""
     first, readings = metrics[0], list(map(reading_of, metrics))
-    other = Reading(first.estimate, naive.lower, naive.upper) if naive else None
+    other = Estimate(first.estimate, naive.lower, naive.upper) if naive else None
     reference = 0 if first.difference else first.estimate if len(metrics) > 1 else None
     values = [reference, *(other or ()), *(value for reading in readings for value in reading)]
     scale = Scale.around(values, first.unit, first.difference)

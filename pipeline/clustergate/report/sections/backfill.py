@@ -21,7 +21,7 @@ from clustergate.report.blocks import (
     Paragraph,
     TableRow,
 )
-from clustergate.report.charts import Band, Night, Reading
+from clustergate.report.charts import Band, Estimate, Night
 from clustergate.report.series import SERIES, decisions_of, runs_of, sharpest_turns
 from clustergate.report.strips import noise_range
 from clustergate.report.text import name
@@ -134,12 +134,12 @@ def _own(decisions: pl.DataFrame, member: _Row) -> pl.DataFrame:
 
 def _night(run: _Row, decision: _Row | None) -> Night:
     if decision is None:
-        return Night(run["time"], Reading(), errored=run["action"] == ERROR)
+        return Night(run["time"], Estimate(), errored=run["action"] == ERROR)
     blocked = LOOKS[decision["state"]].tone if decision["blocks"] else ""
     reading = _reading(decision)
     if decision["noise"] is not None:
         noise = noise_range(decision["noise"], higher_is_better=decision["passing_to"] is None)
-        reading = Reading(decision["estimate"], *noise)
+        reading = Estimate(decision["estimate"], *noise)
     return Night(run["time"], reading, blocked)
 
 
@@ -152,8 +152,8 @@ def _title(row: _Row) -> str:
     return f"{title} in {name(row['line'])}" if row["line"] else title
 
 
-def _reading(row: _Row) -> Reading:
-    return Reading(row["estimate"], row["lower"], row["upper"])
+def _reading(row: _Row) -> Estimate:
+    return Estimate(row["estimate"], row["lower"], row["upper"])
 
 
 def _figure(row: _Row) -> str:

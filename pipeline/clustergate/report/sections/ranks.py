@@ -18,7 +18,7 @@ from clustergate.report.blocks import (
     Strips,
     TableRow,
 )
-from clustergate.report.charts import Reading, Scale, Strip
+from clustergate.report.charts import Estimate, Scale, Strip
 from clustergate.report.text import name
 
 # More pairs than this would push the ranking itself off a screen.
@@ -46,7 +46,7 @@ def outline(ranking: RankDocument) -> Outline:
 
 def chart(ranking: RankDocument) -> Strips:
     """Every system on one scale, against the leader's estimate."""
-    readings = [Reading(system.estimate, system.lower, system.upper) for system in ranking.systems]
+    readings = [Estimate(system.estimate, system.lower, system.upper) for system in ranking.systems]
     scale = Scale.around((value for each in readings for value in each), ranking.unit, False)
     items = [
         Item(
