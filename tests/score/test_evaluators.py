@@ -1,6 +1,6 @@
 import pytest
 
-from clustergate.model.config import Contains, ExactMatch, Ranking, Regex
+from clustergate.model.config import Contains, ExactMatch, RankedList, Regex
 from clustergate.model.errors import InputError
 from clustergate.score.evaluators import read_labels, score
 from clustergate.score.fields import CellText
@@ -104,10 +104,10 @@ def test_regex(settings, output, passes):
     ],
 )
 def test_relevance_labels_stand_in_the_same_field_or_alone(expected, value):
-    assert verdict(Ranking(type="mrr", field="docs"), {"docs": ["a", "b"]}, expected) == value
+    assert verdict(RankedList(type="mrr", field="docs"), {"docs": ["a", "b"]}, expected) == value
 
 
-@pytest.mark.parametrize("evaluator", [Ranking(type="mrr"), Contains(type="contains")])
+@pytest.mark.parametrize("evaluator", [RankedList(type="mrr"), Contains(type="contains")])
 def test_a_label_of_the_wrong_shape_is_refused_with_its_line(evaluator):
     with pytest.raises(InputError, match=r"line 1: .*expected_field"):
         verdict(evaluator, "a", {"answer": "text"})

@@ -4,7 +4,7 @@ import pytrec_eval
 from hypothesis import given
 from hypothesis import strategies as st
 
-from clustergate.model.config import Ranking
+from clustergate.model.config import RankedList
 from clustergate.score.evaluators import read_labels, score
 from clustergate.score.ranking import rank_scores
 
@@ -26,7 +26,7 @@ queries = st.tuples(
 
 
 def scores_of(answers, expected, **settings):
-    evaluator = Ranking(**settings)
+    evaluator = RankedList(**settings)
     return score(evaluator, answers, read_labels(evaluator, expected, str)).to_list()
 
 
@@ -62,5 +62,5 @@ def test_a_cutoff_hides_later_hits():
 def test_a_negative_grade_is_no_gain_and_no_loss():
     ranked = pl.DataFrame({"query": "q", "document": ["spam", "good"], "rank": [1, 2]})
     labels = pl.DataFrame({"query": "q", "document": ["spam", "good"], "grade": [-2, 1]})
-    scores = rank_scores(ranked, labels, [Ranking(type="ndcg")])
+    scores = rank_scores(ranked, labels, [RankedList(type="ndcg")])
     assert scores["ndcg"].item() == pytest.approx(0.6309297536)

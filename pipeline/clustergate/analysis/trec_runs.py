@@ -7,7 +7,7 @@ from dataclasses import replace
 import polars as pl
 
 from clustergate.model.cases import GROUP, ID, LINE, Run, excluded_column
-from clustergate.model.config import Ranking, RankingMeasure
+from clustergate.model.config import RankedList, RankingMeasure
 from clustergate.model.errors import InputError, listed
 from clustergate.model.options import Options, PathLike
 from clustergate.read.sources import read_run
@@ -37,7 +37,7 @@ def read_ranked_run(path: PathLike, options: Options) -> Run:
             f"and they are {listed(labelled, 3)}. Give --qrels the labels of this run's queries."
         )
     measures = [
-        Ranking(type=measure, k=k, relevance_level=level)
+        RankedList(type=measure, k=k, relevance_level=level)
         for measure, cutoffs in _CUTOFFS.items()
         for k in cutoffs
     ]

@@ -120,7 +120,7 @@ class Regex(FieldEvaluator):
     negate: bool = Field(default=False, description="Passes when it matches nowhere.")
 
 
-class Ranking(LabelledEvaluator):
+class RankedList(LabelledEvaluator):
     """Scores a ranked list of documents against relevance labels."""
 
     type: RankingMeasure
@@ -148,7 +148,7 @@ class Judge(_Evaluator):
     )
 
 
-Evaluator = ExactMatch | Contains | Regex | Ranking | Judge
+Evaluator = ExactMatch | Contains | Regex | RankedList | Judge
 
 
 class Config(Declarations):

@@ -5,18 +5,18 @@ from typing import Any
 
 import polars as pl
 
-from clustergate.model.config import Contains, Evaluator, ExactMatch, Judge, Ranking, Regex
+from clustergate.model.config import Contains, Evaluator, ExactMatch, Judge, RankedList, Regex
 from clustergate.model.declarations import MetricSpec
 from clustergate.model.errors import InputError, quoted
 from clustergate.score import retrieval, text
 from clustergate.score.fields import NULL, CellText, field_of
 from clustergate.score.ranking import ranking_metric
 
-BuiltIn = ExactMatch | Contains | Regex | Ranking
+BuiltIn = ExactMatch | Contains | Regex | RankedList
 
 
 def declared_metric(evaluator: Evaluator) -> MetricSpec:
-    if isinstance(evaluator, Ranking):
+    if isinstance(evaluator, RankedList):
         return ranking_metric(evaluator)
     return MetricSpec(id=evaluator.column, type=None if isinstance(evaluator, Judge) else "rate")
 
@@ -32,9 +32,11 @@ def read_labels(
     labels = [None if value is None else _label(evaluator, value) for value in expected]
     if isinstance(evaluator, ExactMatch):
         return labels
-    if isinstance(evaluator, Ranking) or evaluator.negate:  # Null lists nothing to find or avoid.
+    if (
+        isinstance(evaluator, RankedList) or evaluator.negate
+    ):  # Null lists nothing to find or avoid.
         labels = [None if label is NULL else label for label in labels]
-    read = retrieval.relevance_grades if isinstance(evaluator, Ranking) else text.wanted_texts
+    read = retrieval.relevance_grades if isinstance(evaluator, RankedList) else text.wanted_texts
     for row, label in enumerate(labels):
         try:
             labels[row] = label if label is None or label is NULL else read(label)
@@ -56,18 +58,18 @@ def score(evaluator: BuiltIn, outputs: Sequence[Any], labels: Sequence[Any]) -> 
             return text.contains(evaluator, answers, labels)
         case Regex():
             return text.regex(evaluator, answers)
-        case Ranking():
+        case RankedList():
             return retrieval.ranking(evaluator, answers, labels)
 
 
-def _label(evaluator: ExactMatch | Contains | Ranking, expected: Any) -> Any:
+def _label(evaluator: ExactMatch | Contains | RankedList, expected: Any) -> Any:
     if isinstance(expected, CellText):
         spelled = expected.spelled()
         has_fields = isinstance(spelled, dict) and (evaluator.field or evaluator.expected_field)
-        if has_fields or (isinstance(evaluator, Ranking) and isinstance(spelled, dict | list)):
+        if has_fields or (isinstance(evaluator, RankedList) and isinstance(spelled, dict | list)):
             expected = spelled
     if evaluator.expected_field or not isinstance(expected, dict):
         return field_of(expected, evaluator.expected_field)
     label = field_of(expected, evaluator.field)
-    are_grades = isinstance(evaluator, Ranking) and evaluator.field not in expected
+    are_grades = isinstance(evaluator, RankedList) and evaluator.field not in expected
     return expected if label is None and are_grades else label

@@ -4,18 +4,18 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from clustergate.model.config import Ranking
+from clustergate.model.config import RankedList
 from clustergate.model.declarations import MetricSpec
 
 _RANK, _GRADE = pl.col("rank"), pl.col("grade")
 
 
-def ranking_metric(measure: Ranking) -> MetricSpec:
+def ranking_metric(measure: RankedList) -> MetricSpec:
     return MetricSpec(id=measure.column, type="mean", range=(0, 1))
 
 
 def rank_scores(
-    ranked: pl.DataFrame, labels: pl.DataFrame, measures: Sequence[Ranking]
+    ranked: pl.DataFrame, labels: pl.DataFrame, measures: Sequence[RankedList]
 ) -> pl.DataFrame:
     """A row for each labelled `query`, and a column for each measure.
 
@@ -37,7 +37,7 @@ def rank_scores(
     return judged.group_by("query").agg(score.round(12) for score in scores).collect()
 
 
-def _score(measure: Ranking) -> pl.Expr:
+def _score(measure: RankedList) -> pl.Expr:
     relevant = _GRADE.ge(measure.relevance_level)
     hit = relevant & _within(_RANK, measure.k)
     match measure.type:

@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from clustergate.model.config import Ranking
+from clustergate.model.config import RankedList
 from clustergate.score.ranking import rank_scores
 
 _KEYS = {"query": pl.Int64, "document": pl.String}
@@ -23,7 +23,7 @@ def relevance_grades(label: Any) -> dict[str, float] | None:
 
 
 def ranking(
-    evaluator: Ranking, answers: Sequence[Any], labels: Sequence[Mapping[str, float] | None]
+    evaluator: RankedList, answers: Sequence[Any], labels: Sequence[Mapping[str, float] | None]
 ) -> pl.Series:
     """An answer that is no list scores 0, and a repeated document counts only at its first rank."""
     ranked = [

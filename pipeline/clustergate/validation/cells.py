@@ -10,7 +10,7 @@ from scipy.special import stdtrit
 
 from clustergate.intervals.bootstrap import bootstrap_interval
 from clustergate.intervals.methods import Estimator
-from clustergate.intervals.methods.mean import Mean
+from clustergate.intervals.methods.mean import MeanFit
 from clustergate.intervals.methods.method import Fit
 from clustergate.model.intervals import Bounds, Interval, Request
 from clustergate.model.samples import Sample, Sums
@@ -28,7 +28,7 @@ ROOM_IN_RANGE, ROOM_IN_LEVEL = 0.1, 0.25
 _ROUNDING = 1e-12
 
 
-class _TInterval(Mean):
+class _TInterval(MeanFit):
     def interval(self, request: Request) -> Interval:
         distance = _t_distance(self, request)
         return Interval.exact(self._around(distance, distance))
@@ -129,13 +129,13 @@ def _widths(fits: list[Fit], request: Request) -> tuple[float, float]:
     if not (first := fits[:_WIDTH_SUITES]):
         return math.inf, 0.0
     width = median(upper - lower for lower, upper in (f.interval(request).bounds for f in first))
-    if isinstance(first[0], Mean):
+    if isinstance(first[0], MeanFit):
         return width, median(2 * _t_distance(fit, request) for fit in first)
     estimates = [fit.estimate for fit in fits]
     return width, float(np.ptp(np.quantile(estimates, (request.alpha, 1 - request.alpha))))
 
 
 def _t_distance(fit: Fit, request: Request) -> float:
-    if not (isinstance(fit, Mean) and fit.standard_error):
+    if not (isinstance(fit, MeanFit) and fit.standard_error):
         return 0.0
     return fit.standard_error * float(stdtrit(fit.ratio.clusters - 1, 1 - request.alpha))

@@ -69,7 +69,7 @@ class World:
         return (self.rng.random(len(self.sizes)) < share).astype(np.float64)[self.clusters]
 
 
-class Scores(NamedTuple):
+class DrawnScores(NamedTuple):
     """One entry for each case, or a row of replicates."""
 
     own: Floats
@@ -78,7 +78,7 @@ class Scores(NamedTuple):
     columns: Mapping[str, Floats | list[Floats]] = {}
 
 
-Outcome = Callable[[World], Scores]
+Outcome = Callable[[World], DrawnScores]
 # Marks the cases that something happens to.
 Event = Callable[[World], Floats]
 
@@ -102,50 +102,50 @@ def per_turn(chance: float) -> Event:
 
 
 def beta_binomial(mean: float, correlation: float) -> Outcome:
-    return lambda world: Scores(world.passes(world.rates(mean, correlation)))
+    return lambda world: DrawnScores(world.passes(world.rates(mean, correlation)))
 
 
 def failing(event: Event) -> Outcome:
-    return lambda world: Scores(world.passes(0.95) * (1 - event(world)))
+    return lambda world: DrawnScores(world.passes(0.95) * (1 - event(world)))
 
 
-def falling_with_size(world: World) -> Scores:
-    return Scores(world.passes(1 / (1 + np.exp(0.6 * world.length - 2))))
+def falling_with_size(world: World) -> DrawnScores:
+    return DrawnScores(world.passes(1 / (1 + np.exp(0.6 * world.length - 2))))
 
 
 def rerun(mean: float, correlation: float, change: float) -> Outcome:
     """Both runs draw afresh from each cluster's rate, and the candidate's rate is scaled."""
 
-    def outcome(world: World) -> Scores:
+    def outcome(world: World) -> DrawnScores:
         rates = world.rates(mean, correlation)
-        return Scores(world.passes(rates * (1 + change)), world.passes(rates))
+        return DrawnScores(world.passes(rates * (1 + change)), world.passes(rates))
 
     return outcome
 
 
-def unrelated_runs(world: World) -> Scores:
-    return Scores(world.some(0.5), world.some(0.5))
+def unrelated_runs(world: World) -> DrawnScores:
+    return DrawnScores(world.some(0.5), world.some(0.5))
 
 
 def regressing(event: Event, flips: float = 0.0) -> Outcome:
     """The candidate flips a share of cases, and fails every case that the event marks."""
 
-    def outcome(world: World) -> Scores:
+    def outcome(world: World) -> DrawnScores:
         baseline = world.passes(0.9)
-        return Scores(np.abs(baseline - world.passes(flips)) * (1 - event(world)), baseline)
+        return DrawnScores(np.abs(baseline - world.passes(flips)) * (1 - event(world)), baseline)
 
     return outcome
 
 
-def regressing_with_size(world: World) -> Scores:
-    return Scores(falling_with_size(world).own, world.passes(0.88))
+def regressing_with_size(world: World) -> DrawnScores:
+    return DrawnScores(falling_with_size(world).own, world.passes(0.88))
 
 
 def replicated(mean: float, event: Event, paired: bool = False) -> Outcome:
-    def outcome(world: World) -> Scores:
+    def outcome(world: World) -> DrawnScores:
         rates = world.rates(mean, 0.3)
         own = world.tries(rates * (1 - event(world)))
-        return Scores(own, world.tries(rates) if paired else None)
+        return DrawnScores(own, world.tries(rates) if paired else None)
 
     return outcome
 
@@ -153,10 +153,10 @@ def replicated(mean: float, event: Event, paired: bool = False) -> Outcome:
 def judged(event: Event, paired: bool = False) -> Outcome:
     """Whole scores from 1 to 10, mostly high."""
 
-    def outcome(world: World) -> Scores:
+    def outcome(world: World) -> DrawnScores:
         quality = 8 + world.normal(1.2, 1.0)
         own, baseline = (np.clip(np.rint(quality + world.normal(0.3, 0.5)), 1, 10) for _ in "ab")
-        return Scores(np.where(event(world), 1.0, own), baseline if paired else None)
+        return DrawnScores(np.where(event(world), 1.0, own), baseline if paired else None)
 
     return outcome
 
@@ -164,10 +164,10 @@ def judged(event: Event, paired: bool = False) -> Outcome:
 def ranked(paired: bool = False) -> Outcome:
     """Per-query scores from 0 to 1, with many at zero."""
 
-    def outcome(world: World) -> Scores:
+    def outcome(world: World) -> DrawnScores:
         ease = 0.2 + world.normal(0.25, 0.25)
         own, baseline = (np.clip(ease + world.normal(0.05, 0.15) + g, 0, 1) for g in (0.05, 0))
-        return Scores(own, baseline if paired else None)
+        return DrawnScores(own, baseline if paired else None)
 
     return outcome
 
@@ -175,10 +175,10 @@ def ranked(paired: bool = False) -> Outcome:
 def latency(sigma: float, event: Event, fold: float = 1, paired: bool = False) -> Outcome:
     """Log-normal with a cluster effect of `sigma`; marked cases take `fold` times as long."""
 
-    def outcome(world: World) -> Scores:
+    def outcome(world: World) -> DrawnScores:
         usual = 400 * np.exp(world.normal(sigma, 0.4))
         own, baseline = (usual * np.exp(world.normal(0.15, 0.25)) for _ in "ab")
-        return Scores(own * fold ** event(world), baseline if paired else None)
+        return DrawnScores(own * fold ** event(world), baseline if paired else None)
 
     return outcome
 
@@ -186,9 +186,9 @@ def latency(sigma: float, event: Event, fold: float = 1, paired: bool = False) -
 def rewards(paired: bool = False) -> Outcome:
     """Scores of either sign, with a long tail below."""
 
-    def outcome(world: World) -> Scores:
+    def outcome(world: World) -> DrawnScores:
         usual = 1.5 - np.exp(world.normal(0.6, 0.4))
-        return Scores(usual + world.normal(0.2, 0.3), usual if paired else None)
+        return DrawnScores(usual + world.normal(0.2, 0.3), usual if paired else None)
 
     return outcome
 
@@ -196,12 +196,12 @@ def rewards(paired: bool = False) -> Outcome:
 def classified(prevalence: float, separation: float, event: Event, paired: bool = False) -> Outcome:
     """Binormal risk scores; in marked clusters the candidate ranks the classes backwards."""
 
-    def outcome(world: World) -> Scores:
+    def outcome(world: World) -> DrawnScores:
         labels = world.passes(world.rates(prevalence, 0.3))
         shared, signal = world.normal(0.5, 0.7), separation * (labels - 0.5)
         own = shared + world.normal(0.2, 0.5) + signal * (1 - 2 * event(world))
         baseline = shared + world.normal(0.2, 0.5) + signal
-        return Scores(own, baseline if paired else None, {"label": labels})
+        return DrawnScores(own, baseline if paired else None, {"label": labels})
 
     return outcome
 
@@ -210,7 +210,7 @@ def confidently_wrong(prevalence: float, event: Event, paired: bool = False) -> 
     """Near-perfect risk scores, but marked positives score lowest of all and negatives highest."""
     risks = classified(prevalence, 4.0, rare(0.0), paired)
 
-    def outcome(world: World) -> Scores:
+    def outcome(world: World) -> DrawnScores:
         scores = risks(world)
         labels = np.asarray(scores.columns["label"])
         return scores._replace(own=scores.own + event(world) * (50 - 100 * labels))
@@ -222,9 +222,9 @@ def predicted(prevalence: float, separation: float, event: Event, paired: bool =
     """Yes or no from risk scores. The baseline says yes less often, so denominators differ."""
     risks = classified(prevalence, separation, event, paired)
 
-    def outcome(world: World) -> Scores:
+    def outcome(world: World) -> DrawnScores:
         own, baseline, columns = risks(world)
-        return Scores(
+        return DrawnScores(
             np.heaviside(own, 0),
             None if baseline is None else np.heaviside(baseline - 0.6, 0),
             columns,
@@ -236,11 +236,11 @@ def predicted(prevalence: float, separation: float, event: Event, paired: bool =
 def word_errors(event: Event, paired: bool = False) -> Outcome:
     """Errors in sentences of uneven length. Marked cases get every word wrong."""
 
-    def outcome(world: World) -> Scores:
+    def outcome(world: World) -> DrawnScores:
         words, rates = np.ceil(np.exp(2 + world.normal(0.4, 0.6))), world.rates(0.1, 0.1)
         own, baseline = (world.rng.poisson(words * rates).astype(np.float64) for _ in "ab")
         own = np.where(event(world), words, own)
-        return Scores(own, baseline if paired else None, {"per": words})
+        return DrawnScores(own, baseline if paired else None, {"per": words})
 
     return outcome
 
@@ -248,10 +248,12 @@ def word_errors(event: Event, paired: bool = False) -> Outcome:
 def cost_per_success(chance: float, baseline_chance: float | None = None) -> Outcome:
     """Most clusters may have a cost and no success, and each run has its own successes."""
 
-    def outcome(world: World) -> Scores:
+    def outcome(world: World) -> DrawnScores:
         own, baseline, _ = latency(0.5, rare(0.0), paired=baseline_chance is not None)(world)
         chances = [each for each in (chance, baseline_chance) if each]
-        return Scores(own, baseline, {"per": [world.passes(world.rates(c, 0.3)) for c in chances]})
+        return DrawnScores(
+            own, baseline, {"per": [world.passes(world.rates(c, 0.3)) for c in chances]}
+        )
 
     return outcome
 
@@ -259,10 +261,10 @@ def cost_per_success(chance: float, baseline_chance: float | None = None) -> Out
 def weighted(scores: Outcome, sigma: float, worst: bool = False) -> Outcome:
     """Log-normal weights. With `worst`, the candidate scores zero on the heaviest 1% of cases."""
 
-    def outcome(world: World) -> Scores:
+    def outcome(world: World) -> DrawnScores:
         (own, baseline, _), weights = scores(world), np.exp(world.normal(sigma, sigma / 2))
         kept = weights < np.quantile(weights, 0.99) if worst else 1
-        return Scores(own * kept, baseline, {"weight": weights})
+        return DrawnScores(own * kept, baseline, {"weight": weights})
 
     return outcome
 
@@ -270,11 +272,11 @@ def weighted(scores: Outcome, sigma: float, worst: bool = False) -> Outcome:
 def by_category(paired: bool = False) -> Outcome:
     """Four categories of very unequal size, of which the rarer are the harder."""
 
-    def outcome(world: World) -> Scores:
+    def outcome(world: World) -> DrawnScores:
         category = world.rng.choice(4, len(world.sizes), p=(0.55, 0.25, 0.12, 0.08))[world.clusters]
         rates = world.rates(0.9, 0.3) * (1 - 0.15 * category)
         own = world.passes(rates * (1 - 0.05 * category * paired))
-        return Scores(
+        return DrawnScores(
             own, world.passes(rates) if paired else None, {"category": category.astype(np.float64)}
         )
 
@@ -284,7 +286,7 @@ def by_category(paired: bool = False) -> Outcome:
 def losing(scores: Outcome, share: float, hardest: bool = False) -> Outcome:
     """The candidate's scores go missing: at random, or only where it would have failed."""
 
-    def outcome(world: World) -> Scores:
+    def outcome(world: World) -> DrawnScores:
         whole = scores(world)
         lost = world.passes(share * (whole.own == 0) if hardest else share)
         return whole._replace(columns={**whole.columns, LOST: lost})

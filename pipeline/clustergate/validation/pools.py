@@ -15,7 +15,7 @@ from clustergate.intervals.methods.method import Fit
 from clustergate.intervals.methods.open_mean import OpenMean
 from clustergate.intervals.methods.open_ratio import OpenRatio
 from clustergate.intervals.methods.quantile import quantile_of
-from clustergate.intervals.methods.ratio import RatioOfSums
+from clustergate.intervals.methods.ratio import RatioFit
 from clustergate.metrics.reduced import CaseSet
 from clustergate.metrics.roc_auc import placement_sums
 from clustergate.model.cases import GROUP
@@ -111,7 +111,7 @@ class _SumsPool(ClusterPool):
             sizes = run.sizes[capped]
             excess = _excess(run.totals[capped], lowest * sizes, highest * sizes)
             return self._truth_up_to(count) - excess / run.sums(count)[1]
-        if not isinstance(fit, RatioOfSums) or fit.sample.case_size:
+        if not isinstance(fit, RatioFit) or fit.sample.case_size:
             return super().claimed(fit)
         limits = zip(runs, (each.imagined for each in fit.runs), strict=True)
         left_out = reduce(np.union1d, (run.by_size.outside(0, most, count) for run, most in limits))

@@ -11,19 +11,19 @@ from clustergate.analysis.request import CheckedRequest
 from clustergate.model.cases import GROUP, ID, REPLICATE, Run
 from clustergate.model.policy import Policy
 from clustergate.model.samples import Integers
-from clustergate.validation.outcomes import LOST, Scores, World
+from clustergate.validation.outcomes import LOST, DrawnScores, World
 from clustergate.validation.populations import Population
 
 METRIC = "score"
 
 
-def simulate(population: Population, clusters: int) -> tuple[World, Scores]:
+def simulate(population: Population, clusters: int) -> tuple[World, DrawnScores]:
     assert population.outcome is not None
     world = World.of(population.generator(), population.sizes, clusters)
     return world, population.outcome(world)
 
 
-def frames_of(scores: Scores, complete: bool = False) -> list[pl.DataFrame]:
+def frames_of(scores: DrawnScores, complete: bool = False) -> list[pl.DataFrame]:
     """Each run's columns, without ids. A `complete` candidate keeps the scores that it lost."""
     columns, own = dict(scores.columns), scores.own
     lost = columns.pop(LOST, None)

@@ -10,7 +10,7 @@ import numpy as np
 
 from clustergate.decide.rules import passing_range
 from clustergate.intervals.methods import Estimator
-from clustergate.intervals.methods.mean import Mean
+from clustergate.intervals.methods.mean import MeanFit
 from clustergate.intervals.ratio import Ratio
 from clustergate.model.intervals import Bounds, Request
 from clustergate.model.policy import Rule
@@ -62,9 +62,9 @@ def clusters_to_settle(
     return _search(rule, lower, upper, clusters)
 
 
-def _rescalable(estimator: Estimator) -> Mean | None:
+def _rescalable(estimator: Estimator) -> MeanFit | None:
     fit = estimator.fit
-    if isinstance(fit, Mean) and fit.rescalable and len(fit.ratio.counts) <= _MANY_KINDS:
+    if isinstance(fit, MeanFit) and fit.rescalable and len(fit.ratio.counts) <= _MANY_KINDS:
         return fit
     return None
 
@@ -130,7 +130,7 @@ def _by_normal_law(estimator: Estimator, request: Request, side: int) -> _Foreca
     """Sampling error shrinks as 1/√G, and the imagined cluster's pull as 1/G."""
     estimate, z = estimator.estimate, -_NORMAL.inv_cdf(request.alpha)
     first_growth = 1
-    if isinstance(fit := estimator.fit, Mean):
+    if isinstance(fit := estimator.fit, MeanFit):
         plain = z * (fit.standard_error or 0.0)
         whole = abs(fit.guarded(request)[side] - estimate)
         # A bound that does not exist yet is taken to lie three plain distances away.

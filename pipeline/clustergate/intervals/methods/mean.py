@@ -14,7 +14,7 @@ from clustergate.model.samples import Sums
 _UNBOUNDED = Bounds(-math.inf, math.inf)
 
 
-class Mean(Fit):
+class MeanFit(Fit):
     sample: Sums
     # How many times the guard's distance from the estimate the bootstrap may reach. Uncapped, a
     # degenerate bootstrap gives 35 good conversations in 36 a lower bound of 0.
@@ -29,7 +29,7 @@ class Mean(Fit):
         other.ratio = self.ratio
         return other
 
-    def with_clusters(self, ratio: Ratio) -> "Mean":
+    def with_clusters(self, ratio: Ratio) -> "MeanFit":
         """The same method on the sample's clusters in other numbers, for a forecast."""
         other = type(self)(self.sample)
         other.ratio = ratio
@@ -122,12 +122,12 @@ class Mean(Fit):
         )
 
 
-class GuardAlone(Mean):
+class GuardAlone(MeanFit):
     cap = 1.0
 
 
 _independent = partial(IntervalMethod, fit=GuardAlone, clustered=False, bounded=True)
-_clustered = partial(IntervalMethod, fit=Mean, clustered=True, bounded=True)
+_clustered = partial(IntervalMethod, fit=MeanFit, clustered=True, bounded=True)
 METHODS = (
     _independent("independent_mean/1", approximate=False, validated=True),
     _independent("independent_mean_difference/1", paired=True, approximate=False, validated=True),

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from clustergate.intervals.methods.mean import Mean
+from clustergate.intervals.methods.mean import MeanFit
 from clustergate.intervals.methods.method import IntervalMethod
 from clustergate.model.formatting import format_interval
 from clustergate.model.intervals import Bounds
@@ -23,7 +23,7 @@ def headroom(clusters: int) -> float:
     return max(1, 2 - clusters / _ENOUGH_FOR_A_TAIL)
 
 
-class OpenMean(Mean):
+class OpenMean(MeanFit):
     cap = math.inf
 
     def claims(self) -> Iterator[str]:

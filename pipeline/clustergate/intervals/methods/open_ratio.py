@@ -13,7 +13,7 @@ import numpy as np
 from clustergate.intervals.guard import Guard
 from clustergate.intervals.methods.method import Fit, IntervalMethod
 from clustergate.intervals.methods.open_mean import headroom
-from clustergate.intervals.methods.ratio import RatioDifference, RatioOfSums, by_run, effects
+from clustergate.intervals.methods.ratio import RatioDifference, RatioFit, by_run, effects
 from clustergate.model.intervals import Bounds, Request
 
 
@@ -26,7 +26,7 @@ class _OpenGuard(Guard):
         return self._imagined_pull(x, end)
 
 
-class OpenRatio(RatioOfSums):
+class OpenRatio(RatioFit):
     @cached_property
     def numerator_caps(self) -> list[float]:
         """For each run, the assumed end of a numerator's size. A run of zeros takes the other's."""

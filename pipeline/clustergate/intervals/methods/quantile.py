@@ -28,7 +28,7 @@ def quantile_of(values: Floats, sample: Values, clusters: Integers | None = None
     return float(values[order[np.searchsorted(running, sample.quantile * running[-1] * _ROUNDING)]])
 
 
-class Quantile(Fit):
+class QuantileFit(Fit):
     sample: Values
 
     def __init__(self, sample: Values) -> None:
@@ -113,7 +113,7 @@ class Quantile(Fit):
         return Guard(share, imagined, sample.largest_size is not None)
 
 
-_quantile = partial(IntervalMethod, fit=Quantile, statistic="quantile")
+_quantile = partial(IntervalMethod, fit=QuantileFit, statistic="quantile")
 METHODS = (
     _quantile("independent_quantile/1", clustered=False, approximate=False, validated=True),
     _quantile("clustered_quantile/2", clustered=True, validated=True),

@@ -14,7 +14,7 @@ import numpy as np
 from clustergate.host.threads import map_threaded
 from clustergate.intervals.guard import imagined_size
 from clustergate.intervals.methods.method import Fit, IntervalMethod
-from clustergate.intervals.methods.quantile import Quantile
+from clustergate.intervals.methods.quantile import QuantileFit
 from clustergate.intervals.tails import resample_count, resampled_interval, tail_rank, upper_tail
 from clustergate.model.intervals import Bounds, Interval, Request
 from clustergate.model.samples import Floats, Integers, Values
@@ -45,15 +45,15 @@ class _Window(NamedTuple):
     imagined: float
 
 
-class QuantileDifference(Quantile):
+class QuantileDifference(QuantileFit):
     @cached_property
     def _resampler(self) -> "_Resampler":
         return _Resampler(self.sample)
 
     @cached_property
-    def _runs(self) -> list[Quantile]:
+    def _runs(self) -> list[QuantileFit]:
         alone = replace(self.sample, baseline=None, baseline_clusters=None)
-        return [Quantile(replace(alone, values=v, clusters=c)) for v, c in self.sample.runs]
+        return [QuantileFit(replace(alone, values=v, clusters=c)) for v, c in self.sample.runs]
 
     @cached_property
     def _ranges(self) -> list[Floats]:

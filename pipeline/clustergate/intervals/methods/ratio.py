@@ -5,17 +5,17 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Self
 
-from clustergate.intervals.methods.mean import Mean
+from clustergate.intervals.methods.mean import MeanFit
 from clustergate.intervals.methods.method import IntervalMethod
 from clustergate.intervals.ratio import Ratio
 from clustergate.model.samples import Floats
 
 
-class RatioOfSums(Mean):
+class RatioFit(MeanFit):
     """A mean whose sizes are denominators, and may be zero."""
 
     @cached_property
-    def runs(self) -> tuple["RatioOfSums", ...]:
+    def runs(self) -> tuple["RatioFit", ...]:
         """Each run's own ratio: the candidate's, then any baseline's."""
         return (self,)
 
@@ -30,14 +30,14 @@ class RatioOfSums(Mean):
             )
 
 
-class RatioDifference(RatioOfSums):
+class RatioDifference(RatioFit):
     """The runs' denominators differ, so each cluster stands for its effect on the difference.
 
     Where the denominators agree, this is the difference of means.
     """
 
     # The method for one run alone.
-    single = RatioOfSums
+    single = RatioFit
 
     def resized(self, size: int) -> Self:
         other = super().resized(size)
@@ -45,7 +45,7 @@ class RatioDifference(RatioOfSums):
         return other
 
     @cached_property
-    def runs(self) -> tuple[RatioOfSums, ...]:
+    def runs(self) -> tuple[RatioFit, ...]:
         sample = self.sample
         assert sample.baseline_totals is not None and sample.baseline_sizes is not None
         own = replace(sample, paired=False, baseline_totals=None, baseline_sizes=None)
@@ -64,7 +64,7 @@ class RatioDifference(RatioOfSums):
         return sum(run.imagined / run.ratio.size for run in self.runs) / 2
 
 
-def effects(run: Mean) -> Floats:
+def effects(run: MeanFit) -> Floats:
     """How far each cluster moves its run's ratio: (t − θn) / Σn."""
     return (run.sample.totals - run.estimate * run.sample.sizes) / run.ratio.size
 
@@ -76,7 +76,7 @@ def by_run(figures: list[float]) -> str:
 
 
 METHODS = (
-    IntervalMethod("ratio/1", RatioOfSums, "ratio", bounded=True, validated=True),
+    IntervalMethod("ratio/1", RatioFit, "ratio", bounded=True, validated=True),
     IntervalMethod(
         "ratio_difference/1", RatioDifference, "ratio", paired=True, bounded=True, validated=True
     ),
