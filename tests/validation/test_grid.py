@@ -109,7 +109,9 @@ def test_seven_baselines_are_worth_twice_the_conversations(published, temper, ch
 
     t_test = caught("t test against 1")
     assert (caught("shuffles against 7")[:2] >= t_test[1:]).all()
-    assert (caught("shuffles against 1") >= t_test - 0.02).all()
+    # Two standard errors of a difference between two shares of 1,000 nights.
+    error = 2 * np.sqrt(2 * t_test * (1 - t_test) / 1_000)
+    assert (caught("shuffles against 1") >= t_test - error).all()
 
 
 @pytest.mark.parametrize(
