@@ -22,20 +22,19 @@ def rows(folder):
 
 def regression(folder):
     rule = policy({"kind": "no_regression", "max_loss": 0.05})
-    clustered = [conversations(100_000, seed) for seed in (0, 1)]
-    for kind, runs, key in (
-        ("in 10,000 clusters", clustered, "cluster_id"),
-        ("without clusters", [run.drop("cluster_id") for run in clustered], "id"),
-    ):
-        ours = time_call(partial(cg.compare, *runs, rule), repeat=5)
-        totals = [
-            run.group_by(key, maintain_order=True).agg(pl.sum("score"))["score"].to_numpy()
-            for run in runs
-        ]
-        # Its time is proportional to its resamples, and all 9,999 would take minutes.
-        part = time_call(partial(_permutation_test, totals, 99), repeat=1, warm=False)
-        peer = "scipy.stats.permutation_test, 101 × 99 resamples", Timing(101 * part.seconds)
-        yield Row(f"no_regression, 100,000 cases {kind}", ours, *peer, 100)
+    runs = [conversations(100_000, seed) for seed in (0, 1)]
+    ours = time_call(partial(cg.compare, *runs, rule), repeat=5)
+    totals = [
+        run.group_by("cluster_id", maintain_order=True).agg(pl.sum("score"))["score"].to_numpy()
+        for run in runs
+    ]
+    # At this size its time is proportional to its resamples, and all 9,999 would take a minute.
+    part = time_call(partial(_permutation_test, totals, 99), repeat=1, warm=False)
+    peer = "scipy.stats.permutation_test, 101 × 99 resamples", Timing(101 * part.seconds)
+    yield Row("no_regression, 100,000 cases in 10,000 clusters", ours, *peer, 100)
+    # scipy's time was not shown to scale so on 100,000 totals, so this row has no peer.
+    alone = time_call(partial(cg.compare, *(run.drop("cluster_id") for run in runs), rule), 5)
+    yield Row("no_regression, 100,000 cases without clusters", alone)
 
 
 def quantiles(folder):
