@@ -208,3 +208,12 @@ def test_copies_of_one_timed_run_count_once():
     once, often = cg.compare(own, other, asked), cg.compare(own, [other] * 7, asked)
     assert often.decisions == once.decisions
     assert "Left out as a copy" in often.notes[0]
+
+
+def test_a_cap_below_the_usual_share_of_errors_says_to_raise_it():
+    own, *others = (errored(run, GROUP % 50 == 0) for run in BASELINES)
+    rule = NO_WORSE | {"metric": "errored"}
+    with pytest.raises(cg.ConfigurationError, match="a larger `max_missing_fraction`"):
+        cg.compare(own, others, policy(rule, max_missing_fraction=0))
+    raised = policy(rule | {"max_missing_fraction": 0.05}, max_missing_fraction=0)
+    assert cg.compare(own, others, raised).allowed

@@ -64,9 +64,10 @@ def baseline_outage(suite: Suite, accepted: float | None) -> str | None:
     most = _OUTAGE if accepted is None else min(_OUTAGE, accepted * len(baselines))
     for side in baselines:
         if (share := (side.errored & ~side.never_ran).sum() / len(suite)) > most:
+            usual = " If that share is usual, give the rule a larger `max_missing_fraction`."
             return (
                 f"{share:.0%} of the cases of {side.run.title} errored, and an outage is no "
-                "baseline. Leave that run out."
+                f"baseline. Leave that run out.{usual if share <= _OUTAGE else ''}"
             )
     return None
 
