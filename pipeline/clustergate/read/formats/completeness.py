@@ -30,7 +30,8 @@ def ids_of(row: object, source: Source) -> set[str]:
 
 
 def stated_total(summary: Record) -> int | None:
-    totals = (value for key, value in summary.items() if _TOTAL_KEY.fullmatch(fold(key)))
+    scalars = ((key, value) for key, value in summary.items() if type(value) is not dict)
+    totals = (value for key, value in scalars if _TOTAL_KEY.fullmatch(fold(key)))
     return next((int(whole[1]) for n in totals if (whole := _WHOLE.fullmatch(str(n)))), None)
 
 

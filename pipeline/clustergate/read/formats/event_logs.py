@@ -15,6 +15,8 @@ from clustergate.read.formats.records import from_records, numbered
 from clustergate.read.table import Table
 
 _LABELS = ("sample_id",)
+# Events are many small objects, and a batch makes no frame.
+_BATCH_BYTES = 2**14
 # What the final report calls a column's mean, where that is not the column's own name.
 _REPORTED_AS = {"correct": "accuracy"}
 
@@ -26,7 +28,7 @@ def read(data: bytes, source: Source) -> Table | None:
         return None
     report, rows, lines, latest = None, list[Record](), list[int](), dict[str, Record]()
     with tool.laid_out_by("OpenAI Evals", origin):
-        for events, numbers in batches(data, origin):
+        for events, numbers in batches(data, origin, size=_BATCH_BYTES):
             for event, line in zip(events, numbers, strict=True):
                 report = event.get("final_report", report)
                 if (sample := event.get("sample_id")) is None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -88,22 +89,42 @@ def _read(log: Record, samples: Iterable[Record], source: Source) -> Table:
                 f"{origin}: the log's status is {quoted(status)}, so its samples are not the whole "
                 "run. Finish it with `inspect eval-retry`, and give the new log."
             )
-        rows = {(str(sample["id"]), sample["epoch"]): _row(sample) for sample in samples}
-        if not rows:
-            raise InputError(f"{origin}: has no samples. Run it again without --no-log-samples.")
-        absent = list(_absent(rows, log, origin))
-        table = from_records(numbered([*rows.values(), *absent]), origin, source.columns, _UNIT)
+        table = from_records(numbered(_rows(samples, log, origin)), origin, source.columns, _UNIT)
+        table = _latest_only(table)
         constants = {name: pl.lit(str(log["eval"].get(name))) for name in ("task", "model")}
         frame = tool.without_empty(table.frame, _LABELS).with_columns(**constants)
         # A score with several keys is excluded as a whole.
         for name in tool.score_columns(table):
             if (flags := excluded_column(name.partition(".")[0])) in frame:
                 frame = tool.excluding(frame, name, frame[flags])
-        complete = not absent and all(row.get(ERROR) != _INVALID for row in rows.values())
+        complete = ERROR not in frame or not frame[ERROR].is_in([NEVER_RAN, _INVALID]).any()
         table = with_metrics(table.holding(frame).labelling(*_LABELS), log, complete, _LABELS)
         table = with_declared_cluster(table, log, source.columns)
     # Absent epochs have rows by now, so a sample with fewer was stopped early on purpose.
     return tool.without_lone_replicate(table.adding(pl.len().over(ID).alias(PLANNED)))
+
+
+def _rows(samples: Iterable[Record], log: Record, origin: str) -> Iterator[Record]:
+    """One at a time, since Python's collector would walk a list of them again and again."""
+    present, metadata = set[tuple[str, int]](), dict[str, Record]()
+    for row in map(_row, samples):
+        present.add((case := str(row[ID]), row[REPLICATE]))
+        metadata[case] = row["metadata"]
+        yield row
+    if not present:
+        raise InputError(f"{origin}: has no samples. Run it again without --no-log-samples.")
+    yield from _absent(present, metadata, log, origin)
+
+
+def _latest_only(table: Table) -> Table:
+    """A sample that was logged again replaces its earlier entry."""
+    is_last, load = (
+        table.frame.select(pl.struct(ID, REPLICATE).is_last_distinct()).to_series(),
+        table.payloads,
+    )
+    return replace(
+        table, frame=table.frame.filter(is_last), payloads=load and (lambda: load().filter(is_last))
+    )
 
 
 def _row(sample: Record) -> Record:
@@ -134,9 +155,10 @@ def _completion(output: Record) -> Any:
     return output.get("completion") or (choices[0]["message"]["content"] if choices else None)
 
 
-def _absent(rows: dict[tuple[str, int], Record], log: Record, origin: str) -> Iterator[Record]:
+def _absent(
+    present: set[tuple[str, int]], metadata: dict[str, Record], log: Record, origin: str
+) -> Iterator[Record]:
     """The samples that the header promises and the log lacks."""
-    metadata = {case: row["metadata"] for (case, _), row in rows.items()}
     promised = dict.fromkeys(map(str, log["eval"]["dataset"].get("sample_ids") or ()))
     results, epochs = log.get("results") or {}, log["eval"]["config"].get("epochs") or 1
     # A header may number the samples although they have names. Then only its count holds.
@@ -145,9 +167,9 @@ def _absent(rows: dict[tuple[str, int], Record], log: Record, origin: str) -> It
     stops = (results.get("early_stopping") or {}).get("early_stops") or ()
     # A sample that was skipped in every epoch is one that the run says nothing about.
     stopped = {(str(stop["id"]), stop["epoch"]) for stop in stops if str(stop["id"]) in metadata}
-    tool.refuse_endless(planned, len(rows), "samples", origin)
+    tool.refuse_endless(planned, len(present), "samples", origin)
     # Older logs give only the count.
     unnamed = [f"(absent {number + 1})" for number in range(planned // epochs - len(ids))]
     for case, epoch in product([*ids, *unnamed], range(1, epochs + 1)):
-        if (case, epoch) not in rows and (case, epoch) not in stopped:
+        if (case, epoch) not in present and (case, epoch) not in stopped:
             yield {ID: case, REPLICATE: epoch, ERROR: NEVER_RAN, "metadata": metadata.get(case, {})}

@@ -16,7 +16,7 @@ from clustergate.read.formats.completeness import (
     stated_total,
     total_in_summary,
 )
-from clustergate.read.formats.json_text import Record, require_object
+from clustergate.read.formats.json_text import Batch, Record, require_object
 from clustergate.read.formats.records import from_records, numbered
 from clustergate.read.table import ID_NAMES, Table, tidy_names
 
@@ -39,11 +39,15 @@ def read(document: Any, source: Source) -> Table:
     top, bottom = (total_in_summary(document[end], source) if document else None for end in (0, -1))
     if bool(top) != bool(bottom):
         refuse_fewer(top or bottom, len(document) - 1, source.origin)
-    rows = (
-        row if type(row) is dict else require_object(row, f"{source.origin}: item {number}")
-        for number, row in enumerate(document, 1)
-    )
-    return from_records(numbered(rows), source.origin, source.columns, "item")
+    return from_records(_objects(document, source.origin), source.origin, source.columns, "item")
+
+
+def _objects(document: list[Any], origin: str) -> Iterator[Batch]:
+    for rows, numbers in numbered(document):
+        if set(map(type, rows)) != {dict}:
+            for row, number in zip(rows, numbers, strict=True):
+                require_object(row, f"{origin}: item {number}")
+        yield rows, numbers
 
 
 def _rows_within(document: Record, source: Source) -> list[Any]:
@@ -53,7 +57,7 @@ def _rows_within(document: Record, source: Source) -> list[Any]:
     with_ids = [place for place in found if ids_of(place.rows[0], source)]
     by_column = all(isinstance(value, dict | list) for value in document.values())
     has_list = any(len(place.path) == 1 and not place.is_guess for place in with_ids)
-    if ids_of(document, source) and not (by_column or has_list):
+    if not (by_column or has_list) and ids_of(document, source):
         return [document]
     if len(found := with_ids or found) != 1:
         names = listed([".".join(place.path) for place in found] or document) or "(none)"
@@ -139,21 +143,21 @@ def _holds_cases(value: object, source: Source) -> bool:
 def _id_lists(report: Record, source: Source) -> list[Record]:
     """A list of ids for each outcome, such as `resolved_ids`. Each outcome becomes a column."""
     lists = {
-        match[1]: dict.fromkeys(ids)
+        match[1]: list(ids)
         for key, ids in report.items()
-        if (match := _ID_LIST.fullmatch(key)) and isinstance(ids, list)
-        if all(type(case) in (str, int) for case in ids)
+        if isinstance(ids, list) and (match := _ID_LIST.fullmatch(key))
+        if set(map(type, ids)) <= {str, int}
     }
     failures = {name: lists.pop(name) for name in list(lists) if _NO_RESULT.fullmatch(name)}
     # One list alone does not say how many cases had the other outcome.
-    if len(lists) < 1 + (stated_total(report) is None) or any(
-        _holds_cases(v, source) for v in report.values()
-    ):
+    is_partial = not lists or (len(lists) == 1 and stated_total(report) is None)
+    if is_partial or any(_holds_cases(value, source) for value in report.values()):
         return []
-    rows = {
-        case: {ID: case} | {name: case in ids for name, ids in lists.items()}
-        for case in dict.fromkeys(case for ids in lists.values() for case in ids)
-    }
+    none = {ID: None} | dict.fromkeys(lists, False)
+    rows: dict[object, Record] = {}
+    for name, ids in lists.items():
+        for case in ids:
+            rows.setdefault(case, {**none, ID: case})[name] = True
     for name, ids in failures.items():
         rows |= {
             case: {ID: case, ERROR: NEVER_RAN if name == "incomplete" else name} for case in ids

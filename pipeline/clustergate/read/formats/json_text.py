@@ -14,11 +14,11 @@ from clustergate.model.errors import InputError, quoted
 
 Record = dict[str, Any]
 Batch = tuple[list[Record], Sequence[int]]
-# Small enough that a batch's Python objects stay in the processor's cache.
-_BATCH_BYTES = 2**20
+# So little is parsed at a time that its objects are gone before Python's collector looks at them.
+_BATCH_BYTES = 2**17
+_LARGE_BYTES = 2**20
 _OUTLINE = list[msgspec.Raw] | dict[str, msgspec.Raw]
 _LONG_LIST_DEPTH = 4
-_PIECE_BYTES = 2**15
 _ESCAPED_SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]")
 _TOO_DEEP = "JSON nested past the limit of about 1,000 levels. Flatten or remove that value"
 _ENCODER = msgspec.json.Encoder(
@@ -76,16 +76,18 @@ def items(values: list[Any], shape: Any = Any) -> Iterator[Any]:
     if not isinstance(values, LongList):
         return iter(values)
     texts = list.copy(values)
-    step = 1 + _PIECE_BYTES * len(texts) // sum(map(len, texts))
+    step = 1 + _BATCH_BYTES // 8 * len(texts) // sum(map(len, texts))
     pieces = (b"[%b]" % b",".join(texts[at : at + step]) for at in range(0, len(texts), step))
     return chain.from_iterable(decode(piece, values.origin, list[shape]) for piece in pieces)
 
 
 def parse_document(data: Any, origin: str, depth: int = 0) -> Any:
     """One JSON value, in which the lists that take up much of a large file are `LongList`s."""
-    is_large = len(data) > _BATCH_BYTES and depth < _LONG_LIST_DEPTH
+    is_large = len(data) > _LARGE_BYTES and depth < _LONG_LIST_DEPTH
     outline = decode(data, origin, _OUTLINE if is_large else Any)
     if isinstance(outline, dict) and isinstance(next(iter(outline.values()), None), msgspec.Raw):
+        if max(map(len, outline.values())) <= _LARGE_BYTES:
+            return decode(data, origin)
         return {key: parse_document(text, origin, depth + 1) for key, text in outline.items()}
     if isinstance(outline, list) and outline and isinstance(outline[0], msgspec.Raw):
         outline = LongList(outline)
@@ -115,10 +117,12 @@ def _decode_as_python_writes(data: bytes, origin: str, first_line: int) -> Any:
     raise InputError(f"{origin}: line {line}: {problem}.")
 
 
-def batches(data: bytes, origin: str, shape: Any = Record) -> Iterator[Batch]:
-    """The objects of a JSONL text, some thousands at a time, with their line numbers."""
+def batches(
+    data: bytes, origin: str, shape: Any = Record, size: int = _BATCH_BYTES
+) -> Iterator[Batch]:
+    """The objects of a JSONL text, about `size` bytes at a time, with their line numbers."""
     text, line = io.BytesIO(data), 1
-    while lines := text.readlines(_BATCH_BYTES):
+    while lines := text.readlines(size):
         try:
             batch: Batch = list(map(_decoder(shape).decode, lines)), range(line, line + len(lines))
         except (msgspec.DecodeError, RecursionError):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -157,24 +158,19 @@ def _rows(data: bytes, origin: str) -> Iterator[Batch]:
     shape = only(*_READ_KEYS, *sorted(metrics)) if "metrics" in first else Record
     whole_lines: list[bytes] = []
     for samples, lines in batches(data, origin, shape):
-        if not all(metrics.issuperset(sample.get("metrics", ())) for sample in samples):
+        if not metrics.issuperset(chain(*(sample.get("metrics", ()) for sample in samples))):
             whole_lines = whole_lines or data.split(b"\n")
             samples = [decode(whole_lines[line - 1], origin) for line in lines]
         yield [_row(sample) for sample in samples], lines
 
 
 def _row(sample: Record) -> Record:
-    scores = {}
+    row = {"doc_id": sample["doc_id"], "doc": sample.get("doc"), "filter": sample.get("filter")}
     for metric in _metrics_of(sample):
-        value = scores[metric] = sample.get(metric)
+        value = row[name := f"{_SCORES}.{metric}"] = sample.get(metric)
         if type(value) is list and len(value) == 2 and all(type(v) in (int, float) for v in value):
-            scores[metric], scores[metric + SECOND] = value
-    return {
-        "doc_id": sample["doc_id"],
-        "doc": sample.get("doc"),
-        "filter": sample.get("filter"),
-        _SCORES: scores,
-    }
+            row[name], row[name + SECOND] = value
+    return row
 
 
 def _metrics_of(sample: Record) -> Any:

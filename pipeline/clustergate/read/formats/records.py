@@ -23,8 +23,12 @@ _DTYPES = {bool: pl.Boolean, int: pl.Int64, float: pl.Float64, str: pl.String}
 _NESTED_TYPES = {dict, list}
 # Stands for a list or object in a column of scalars, so that a rule on it names the line.
 _NESTED = "(a list or object)"
-_BATCH_ROWS = 1_000
+_BATCH_ROWS = 150
+# Batches are gathered as lists of scalars, since making a frame of each would cost more than them.
+_FRAME_ROWS = 5_000
 _EMPTY: Record = {}
+# A column's values, and their types.
+_Cells = tuple[list[Any], set[type]]
 
 
 def from_records(
@@ -32,19 +36,16 @@ def from_records(
 ) -> Table:
     """One table from batches of records. A key counts on whichever row it first appears."""
     flattener = _Flattener(origin, key_names(columns))
-    frames, lines = [], []
-    for records, numbers in batches:
-        if records:
-            frames.append(flattener.flatten(records))
-            lines.append(pl.Series(LINE, list(numbers), pl.UInt32))
+    frames = list(flattener.frames(batches))
     if not frames:
         return Table(frame=pl.DataFrame(), origin=origin)
-    frame = pl.DataFrame([column for column in stack(frames) if flattener.keeps(column.name)])
+    lines = pl.concat(lines for _, lines in frames)
+    frame = pl.DataFrame([c for c in stack([f for f, _ in frames]) if flattener.keeps(c.name)])
     frame.columns = tidy_names(flattener.short_names(frame.columns), origin)
     payloads = frame.select(name for name in PAYLOADS if name in frame.columns)
     as_text = pl.all().cast(pl.String).replace("null", None)
     return Table(
-        frame=pl.DataFrame([*frame.drop(payloads.columns), pl.concat(lines)]),
+        frame=pl.DataFrame([*frame.drop(payloads.columns), lines]),
         origin=origin,
         line_unit=line_unit,
         payloads=(lambda: payloads.select(as_text)) if payloads.width else None,
@@ -72,10 +73,23 @@ class _Flattener:
     lookups: set[str] = field(default_factory=set)
     score_lists: set[str] = field(default_factory=set)
 
-    def flatten(self, records: list[Record]) -> pl.DataFrame:
-        columns: dict[str, pl.Series] = {}
-        self._expand(records, "", 0, columns)
-        return pl.DataFrame(columns) if columns else pl.DataFrame(height=len(records))
+    def frames(self, batches: Iterable[Batch]) -> Iterator[tuple[pl.DataFrame, pl.Series]]:
+        """Some thousands of rows at a time, and their lines."""
+        gathered: dict[str, _Cells] = {}
+        lines: list[int] = []
+        for records, numbers in batches:
+            columns: dict[str, _Cells] = {}
+            self._expand(records, "", 0, columns)
+            for name, (values, types) in columns.items():
+                earlier, known = gathered.setdefault(name, ([], set()))
+                _padded(earlier, len(lines)).extend(values)
+                known |= types
+            lines += numbers
+            if len(lines) >= _FRAME_ROWS:
+                yield _frame(gathered, lines)
+                gathered, lines = {}, []
+        if lines:
+            yield _frame(gathered, lines)
 
     def keeps(self, name: str) -> bool:
         if name.startswith(tuple(f"{lookup}." for lookup in self.lookups)):
@@ -86,7 +100,7 @@ class _Flattener:
         return sorted((self.lists | self.lookups) - self.scalars)
 
     def _expand(
-        self, records: list[Record], prefix: str, depth: int, columns: dict[str, pl.Series]
+        self, records: list[Record], prefix: str, depth: int, columns: dict[str, _Cells]
     ) -> None:
         if depth > limits.OBJECT_DEPTH:
             raise InputError(
@@ -141,9 +155,9 @@ class _Flattener:
             new if free else old for old, new, free in zip(columns, short, is_free, strict=True)
         ]
 
-    def _column(self, name: str, values: list[Any], types: set[type]) -> pl.Series:
+    def _column(self, name: str, values: list[Any], types: set[type]) -> _Cells:
         if fold(name) in PAYLOADS:
-            return pl.Series(encode_each(values), dtype=pl.Binary)
+            return encode_each(values), types
         if types - _NESTED_TYPES or fold(name) in self.kept_whole:
             self.scalars.add(name)
         if types & _NESTED_TYPES and fold(name) not in self.kept_whole:
@@ -152,16 +166,33 @@ class _Flattener:
                 self.lists.add(name)
             values = [_NESTED if type(value) in _NESTED_TYPES else value for value in values]
             types = types - _NESTED_TYPES | {str}
-        return _scalars(values, types)
+        return values, types
+
+
+def _frame(columns: dict[str, _Cells], lines: list[int]) -> tuple[pl.DataFrame, pl.Series]:
+    series = {
+        name: _scalars(_padded(values, len(lines)), types, name)
+        for name, (values, types) in columns.items()
+    }
+    frame = pl.DataFrame(series) if series else pl.DataFrame(height=len(lines))
+    return frame, pl.Series(LINE, lines, pl.UInt32)
+
+
+def _padded(values: list[Any], length: int) -> list[Any]:
+    values += [None] * (length - len(values))
+    return values
 
 
 def _keys(records: Sequence[Record]) -> list[Any]:
     """Every key, in order of first appearance."""
     every = set().union(*records)
-    return list(records[0] if len(every) == len(records[0]) else dict.fromkeys(chain(*records)))
+    first = records[0] if records else _EMPTY
+    return list(first if len(every) == len(first) else dict.fromkeys(chain(*records)))
 
 
-def _scalars(values: list[Any], types: set[type]) -> pl.Series:
+def _scalars(values: list[Any], types: set[type], name: str) -> pl.Series:
+    if fold(name) in PAYLOADS:
+        return pl.Series(values, dtype=pl.Binary)
     if types == {int, float} and all(abs(v) < 2**53 for v in values if type(v) is int):
         types = {float}
     if len(types) == 1 and (dtype := _DTYPES.get(next(iter(types)))):
