@@ -4,9 +4,11 @@ import json
 import random
 import shlex
 import uuid
+from pathlib import Path
 
 import polars as pl
 import pytest
+from tests.read import tool_logs
 from tests.read.reading import INPUTS, refusal, save
 
 from clustergate.cli.app import invoke
@@ -98,6 +100,56 @@ def test_the_first_suggestion_reaches_the_right_figure(capsys, seed):
 )
 def test_other_shapes(capsys, content, options):
     assert followed(capsys, save("a.csv", content))[0] == options
+
+
+def inspect_run(day, task, score):
+    Path("logs").mkdir(exist_ok=True)
+    header = tool_logs.inspect_header(range(4))
+    header["eval"]["task"] = task
+    name = f"2026-03-0{day}T10-00-00+00-00_{task}_{f'{task}{day}' * 11}.eval"
+    samples = [tool_logs.inspect_sample(n, {"match": score}) for n in range(4)]
+    tool_logs.write_inspect(f"logs/{name}", samples, header)
+    return name
+
+
+def test_of_several_inspect_runs_only_a_whole_latest_one_is_offered(capsys):
+    _, latest = inspect_run(1, "a", "C"), inspect_run(2, "a", "I")
+    options, metrics = followed(capsys, "logs")
+    assert (options, metrics["match"]["estimate"]) == (f"--where file={latest}", 0)
+    inspect_run(3, "b", "C")
+    assert refusal("logs").endswith("These are several runs. Give each run a folder of its own.")
+
+
+def test_inspects_crossed_clusters_print_a_command_that_chooses_one(capsys):
+    header = tool_logs.inspect_header(range(6))
+    header["eval"]["metrics"] = [{"options": {"cluster": key}} for key in ("page", "judge")]
+    samples = [
+        tool_logs.inspect_sample(n, {"match": "C"}, metadata={"page": n // 2, "judge": n % 2})
+        for n in range(6)
+    ]
+    options, metrics = followed(capsys, tool_logs.write_inspect("log.eval", samples, header))
+    assert (options, metrics["match"]["clusters"]) == ("--group metadata.page", 3)
+
+
+def test_several_lm_eval_runs_print_a_command_that_chooses_the_latest(capsys):
+    for day, score in ((1, 1), (2, 0)):
+        samples = [tool_logs.lm_eval_sample(n, {"acc": score}) for n in range(3)]
+        tool_logs.write_lm_eval("out", "t", samples, f"2026-03-0{day}T10-00-00")
+    options, metrics = followed(capsys, "out")
+    assert (options, metrics["acc"]["estimate"]) == ("--where run=2026-03-02T10-00-00", 0)
+
+
+@pytest.mark.parametrize(
+    ("names", "options"),
+    [
+        (("2026-03-01.csv", "2026-03-02.csv"), "--where file=2026-03-02.csv"),
+        (("2026-03-01_code.csv", "2026-03-02_math.csv"), "--id file --id id"),
+    ],
+)
+def test_dated_files_are_runs_only_if_nothing_else_tells_them_apart(capsys, names, options):
+    for name in names:
+        save(f"nights/{name}", "id,score\na,1\nb,0\nc,1\n")
+    assert followed(capsys, "nights")[0] == options
 
 
 def test_a_way_out_that_fails_is_not_offered():

@@ -81,14 +81,11 @@ def refuse_repeated_ids(table: Table, columns: Columns, within: Sequence[str] = 
     same = repeats.select(pl.all_horizontal(pl.col(k).eq_missing(v) for k, v in values.items()))
     first = table.place(rows[same.to_series().arg_max() or 0]).removeprefix(f"{table.origin}: ")
     what = ", ".join(f"{key.lstrip('@')} {quoted(value)}" for key, value in values.items())
-    widespread = 2 * repeats.height >= max(table.frame.height, 5)
     ids = [table.require(name, "--id") for name in columns.id] or [_standard_id(table)]
     group = next(filter(None, map(table.find, filter(None, (columns.group, *GROUP_NAMES)))), None)
-    found, ways = ways_out.for_repeats(table.holding(repeats), keys, ids, group, widespread)
+    found, ways, otherwise = ways_out.for_repeats(table, repeats, keys, ids, group)
     raise AdvisedError(
-        f"{table.place(rows[again])}: {what} appears again, after {first}.{found}",
-        ways,
-        "Give each case its own id or, for repeats of a case, number them in a `replicate` column.",
+        f"{table.place(rows[again])}: {what} appears again, after {first}.{found}", ways, otherwise
     )
 
 

@@ -16,7 +16,7 @@ REPEAT = re.compile(
 )
 CASE = re.compile(
     r"(task|question|example|sample|case|doc|item|instance|problem|prompt|query|test|testcase"
-    rf"|input|userinput|q){_NUMBER}"
+    rf"|input|userinput|q){_NUMBER}|request"
 )
 # Parts of a suite, in each of which the ids may start again.
 SECTION = re.compile(rf"(file|task|subject|dataset|benchmark|suite|split|subset|category){_NUMBER}")
@@ -24,6 +24,8 @@ SYSTEM = re.compile(
     r".*(model|system|provider|variant|version|agent|candidate|experiment|checkpoint).*"
     rf"|(run|arm|config|method|approach|llm){_NUMBER}"
 )
+# Which of several scores of a case a row holds.
+MEASURE = re.compile(rf"(metric|measure|scorer|evaluator){_NUMBER}|evaluation(name|resultid)")
 # What the system did, or how well, which changes from run to run.
 RESULT = re.compile(
     r".*(score|correct|reward|success|match|latency|duration|tokens|cost|error|answer|output"

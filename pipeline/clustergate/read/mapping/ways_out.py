@@ -1,6 +1,7 @@
 """Options that may identify the cases of a table. `model.advice` tries them before a user does."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import polars as pl
 
@@ -18,6 +19,12 @@ _RANDOM = r"(?i)[0-9a-f]{8}-[0-9a-f]{4}-|^[a-z_-]*[0-9a-f]{24,}$"
 # A column with fewer values than one for this many rows sorts the cases, and does not name them.
 _ROWS_PER_CASE = 50
 _LONGEST_SCALE = 10
+_DATE = r"\d{4}-\d\d-\d\d([T_ ]\d\d[-:]\d\d[-:]\d\d(\.\d+)?)?"
+# Inspect AI ends a log's name with an id that is new in every run.
+_LOG_ID = r"_[A-Za-z0-9]{22}\."
+_OWN_IDS = (
+    "Give each case its own id or, for repeats of a case, number them in a `replicate` column."
+)
 
 
 def for_no_id(table: Table) -> list[WayOut]:
@@ -63,21 +70,30 @@ def _is_ephemeral(column: pl.Series) -> bool:
     return is_random and column.n_unique() == len(column)
 
 
+class Advice(NamedTuple):
+    """What tells some rows apart, the options that use it, and what to do if none works."""
+
+    finding: str
+    ways: list[WayOut]
+    otherwise: str = _OWN_IDS
+
+
 def for_repeats(
-    repeats: Table, keys: Sequence[str], ids: Sequence[str], group: str | None, widespread: bool
-) -> tuple[str, list[WayOut]]:
-    """What tells apart the rows that share `keys`, as a sentence, and the options that use it."""
-    some = repeats.frame[keys[0]].head(_SAMPLE_ROWS // 10).implode()
-    sample = repeats.frame.filter(pl.col(keys[0]).is_in(some)).head(_SAMPLE_ROWS)
+    table: Table, repeats: pl.DataFrame, keys: Sequence[str], ids: Sequence[str], group: str | None
+) -> Advice:
+    """`repeats` holds the table's rows that share their `keys`."""
+    widespread = 2 * repeats.height >= max(table.frame.height, 5)
+    some = repeats[keys[0]].head(_SAMPLE_ROWS // 10).implode()
+    sample = repeats.filter(pl.col(keys[0]).is_in(some)).head(_SAMPLE_ROWS)
     if group and sample.n_unique([*keys, group]) == sample.height:
         lead = "Keep each case in one group or, if ids restart in each group, use"
-        return _telling(sample[group]), [WayOut(lead, Change(id=(group, *ids)))]
-    names = [name for name in repeats.own_columns() if name not in (*keys, *ids)]
+        return Advice(_telling(sample[group]), [WayOut(lead, Change(id=(group, *ids)))])
+    names = [name for name in table.own_columns() if name not in (*keys, *ids)]
     names = [name for name in names if _tells_apart(sample, keys, sample[name], widespread)]
     if not names:
         unnumbered = WayOut("For repeats of a case, use", Change(replicate=LINE))
-        return "", [unnumbered] if widespread and len(keys) == 1 else []
-    known = (roles.SYSTEM, roles.SECTION, roles.TURN, roles.REPEAT)
+        return Advice("", [unnumbered] if widespread and len(keys) == 1 else [])
+    known = (roles.SYSTEM, roles.SECTION, roles.TURN, roles.REPEAT, roles.MEASURE)
     name = min(
         names, key=lambda n: ([not is_named(n, role) for role in known], sample[n].n_unique())
     )
@@ -92,13 +108,32 @@ def for_repeats(
         ways = [repeat] if len(keys) == 1 else []
     elif is_named(name, roles.SYSTEM):
         ways = [system, repeat] if is_named(name, roles.REPEAT) else [system]
+    elif is_named(name, roles.MEASURE):
+        ways = [system._replace(lead="To judge one of these scores, choose it with"), section]
+    elif not is_named(name, roles.TURN, roles.REPEAT) and (runs := _for_runs(table.frame[name])):
+        return runs
     elif is_named(name, roles.SECTION):
         ways = [section, system]
     elif is_named(name, roles.REPEAT):
         ways = [repeat, turn]
     else:
         ways = [turn] if is_named(name, roles.TURN) else [turn, repeat, system]
-    return _telling(sample[name]), ways
+    return Advice(_telling(sample[name]), ways)
+
+
+def _for_runs(column: pl.Series) -> Advice | None:
+    """Labels that differ only in their dates are runs, and an old one must not help a new one."""
+    labels = to_labels(column.unique()).drop_nulls().sort()
+    parts = labels.str.replace(_DATE, "").str.replace(_LOG_ID, ".").n_unique()
+    if parts == len(labels) or not labels.str.contains(_DATE).all():
+        return None
+    latest = WayOut("Choose the latest with", Change(where=((column.name, labels[-1]),)))
+    return Advice(
+        f"{_telling(labels)} These are several runs.",
+        # The latest of a run's several files would leave out the others.
+        [latest] if parts == 1 else [],
+        "Give each run a folder of its own.",
+    )
 
 
 def _tells_apart(
@@ -106,7 +141,8 @@ def _tells_apart(
 ) -> bool:
     """Two copies of one case may differ in their results, which is no reason to tell them apart."""
     name = column.name
-    if is_named(name, roles.RESULT) or is_structural(name) or 2 * column.count() <= len(column):
+    is_result = is_named(name, roles.RESULT) and not is_named(name, roles.MEASURE)
+    if is_result or is_structural(name) or 2 * column.count() <= len(column):
         return False
     distinct = sample.group_by(keys).agg(pl.col(name).drop_nulls().n_unique())[name]
     differs = 2 * (distinct > 1).sum() > len(distinct)
