@@ -1,4 +1,4 @@
-"""A `metadata` column that holds JSON as text, as CSV files and database exports have it."""
+"""Columns of metadata that hold JSON as text, as CSV files and database exports have it."""
 
 import ast
 import re
@@ -17,9 +17,18 @@ _NAN = re.compile(r"(?<=: )nan(?=[,}])")
 
 
 def with_metadata_expanded(table: Table, columns: Columns) -> Table:
-    """Its keys become columns, so that a conversation named there is not overlooked."""
-    name = table.find("metadata")
-    if name is None or table.frame[name].dtype != pl.String:
+    """Their keys become columns, so that a conversation named there is not overlooked."""
+    if name := table.find("metadata"):
+        table = _expanded(table, name, columns)
+    # MLflow names a trace's session here.
+    if name := table.find("trace_metadata"):
+        table = _expanded(table, name, columns)
+        table = table.labelling(*(c for c in table.frame.columns if c.startswith(f"{name}.")))
+    return table
+
+
+def _expanded(table: Table, name: str, columns: Columns) -> Table:
+    if table.frame[name].dtype != pl.String:
         return table
     cells = table.frame[name].str.strip_chars()
     cells = cells.set(cells.str.to_lowercase().is_in(BLANK_WORDS).fill_null(True), "{}")

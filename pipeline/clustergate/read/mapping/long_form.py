@@ -16,6 +16,7 @@ from clustergate.read.mapping.groups import NEW_GROUP, refuse_two_groups
 from clustergate.read.mapping.identity import keys_of, refuse_repeated_ids
 from clustergate.read.mapping.roles import ID_NAME
 from clustergate.read.mapping.sparse import Spreader
+from clustergate.read.mapping.trace_exports import has_typed_scores
 from clustergate.read.table import GROUP_NAMES, RESERVED, Table, check_width, tidy_names
 
 _NAMES = ("criterion", "metric", "metric_name", "score_name", "scorer", "evaluator", "key", "name")
@@ -45,7 +46,10 @@ def find_long_form(table: Table, options: Options) -> LongForm | None:
             return LongForm(name, [value for value in values if fold(value) != "value"] or values)
         if fold(name) in filtered or frame[name].dtype != pl.String:
             continue
-        if not 1 < frame[name].drop_nulls().n_unique() < frame.height:
+        distinct = frame[name].drop_nulls().n_unique()
+        if distinct == 1 and has_typed_scores(table):
+            return LongForm(name, values)
+        if not 1 < distinct < frame.height:
             continue
         named = frame.drop_nulls(name)
         if named.n_unique([*keys, name]) > named.n_unique(keys):

@@ -13,6 +13,7 @@ from clustergate.read.mapping.filters import keep_matching
 from clustergate.read.mapping.named_clusters import refuse_undeclared_cluster
 from clustergate.read.mapping.numbers import with_plain_numbers
 from clustergate.read.mapping.suite import ExpectedCases, join_suite, with_absent_cases
+from clustergate.read.mapping.trace_exports import with_categories, with_failed_traces
 from clustergate.read.table import Table, with_lines
 
 _MAPPED = {ID: identity.NEW_ID, GROUP: groups.NEW_GROUP, REPLICATE: identity.NEW_REPLICATE}
@@ -25,6 +26,7 @@ def to_run(table: Table, options: Options, suite: ExpectedCases | None) -> Run:
     if LINE in (*columns.id, columns.replicate):
         table = table.holding(with_lines(table.frame))
     table = payloads.lift(table, payloads.names_in(options))
+    table = with_categories(with_failed_traces(table))
     frame = with_boolean_flags(with_errors(table.frame))
     table = identity.with_ids(table.holding(frame), columns)
     table = groups.with_declared_groups(identity.with_replicates(table, columns))
