@@ -48,13 +48,26 @@ def test_deferring_changes_no_result(change, tmp_path, monkeypatch):
         ]
 
     expected = outcomes()
-    monkeypatch.setattr(tables, "WORTH_DEFERRING", 0)
-    assert outcomes() == expected
+    for threshold in ("WORTH_CHOOSING", "WORTH_DEFERRING"):
+        monkeypatch.setattr(tables, threshold, 0)
+        assert outcomes() == expected
 
 
-def test_deciding_decodes_no_id_or_group(tmp_path, monkeypatch):
+def test_deciding_decodes_only_the_judged_column(tmp_path, monkeypatch):
     for seed, name in enumerate(("new", "old")):
         add(open_store(str(tmp_path)), name, cases=suite(seed))
+    monkeypatch.setattr(tables, "WORTH_CHOOSING", 0)
     monkeypatch.setattr(tables, "WORTH_DEFERRING", 0)
-    monkeypatch.delattr(Run, "column")
+    monkeypatch.setattr(Run, "column", lambda run, name: run.cases.select("ok")[name])
     assert cg.compare("new", "old", policy(FLOOR, NO_WORSE), store=str(tmp_path)).allowed
+
+
+def test_a_deferred_column_can_still_give_away_a_cluster(tmp_path, monkeypatch):
+    row = pl.int_range(400)
+    cases = pl.select(
+        id=row, group_id=row, ok=row // 20 % 5 > 0, passage=pl.format("p{}", row // 20)
+    )
+    add(open_store(str(tmp_path)), "new", cases=cases.cast({"id": str, "group_id": str}))
+    monkeypatch.setattr(tables, "WORTH_CHOOSING", 0)
+    with pytest.raises(cg.InputError, match="'passage' score alike"):
+        cg.gate("new", policy(FLOOR | {"min": 0.72}), store=str(tmp_path))

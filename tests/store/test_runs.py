@@ -130,12 +130,13 @@ def test_the_digest_ignores_row_order_and_how_numbers_were_saved(store):
     assert digests[0] == digests[1] != digests[2]
 
 
-def test_only_the_wanted_columns_are_decoded(store):
+def test_only_the_wanted_columns_are_decoded(store, monkeypatch):
+    monkeypatch.setattr("clustergate.store.tables.WORTH_CHOOSING", 0)
     (entry,) = store.add([pack(RUN)])
     always = {"id", "group_id", "replicate", "error", "@line", "@excluded:ok", "metadata.language"}
     assert set(store.load(entry, [" BIG"]).cases.columns) == always | {"big"}
     assert set(store.load(entry, ["auc"]).cases.columns) == always | {"cost", "ok"}
-    assert store.load(entry, ["typo"]).cases.columns == CASES.columns
+    assert store.load(entry, ["typo"]).column("big").equals(store.load(entry).cases["big"])
 
 
 def test_ids_are_ulids_that_rise_within_a_millisecond(monkeypatch):

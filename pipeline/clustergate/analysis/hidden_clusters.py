@@ -82,7 +82,7 @@ def _repeating_columns(analysis: Analysis) -> Iterator[tuple[str, Integers, bool
     sliced = (*analysis.reduction.slicings, *analysis.options.slices, *side.run.slices)
     declared = analysis.catalog.declared_names()
     known = {fold(name).removeprefix("metadata.") for name in (*judged, *sliced, *declared)}
-    for column in side.run.cases:
+    for column in side.run.scan().collect():
         name = column.name
         if is_structural(name) or fold(name).removeprefix("metadata.") in known:
             continue

@@ -95,7 +95,7 @@ class Member(NamedTuple):
 
     def load(self, store: Store, options: Options, wanted: Collection[str] | None = None) -> Run:
         if isinstance(self.target, Entry):
-            run = load_stored(store, self.target, options, wanted)
+            run = load_stored(store, self.target, options, wanted, may_defer=wanted is not None)
             return replace(run, source=self.source, name=self.name or run.name)
         run = read_source(self.raw, options)
         if isinstance(self.target, Piece):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 from clustergate.model.errors import ConfigurationError, InputError, listed
-from clustergate.model.names import TURN_COLUMNS, fold
+from clustergate.model.names import fold
 from clustergate.model.options import Keywords, Options
 from clustergate.model.policy import Policy, Rule
 from clustergate.read.yaml_files import PolicySource, load_policy
@@ -71,7 +71,6 @@ class CheckedRequest:
                 for c in kind_of(spec).columns(spec, side > 0)
             }
             | {column for rule in self.rules if (column := rule.parsed_scope.column)}
-            | set(TURN_COLUMNS)
         )
 
     @property

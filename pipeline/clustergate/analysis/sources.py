@@ -7,9 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import polars as pl
-
-from clustergate.model.cases import FILE, LINE, Run
+from clustergate.model.cases import Run
+from clustergate.model.digest import case_digest
 from clustergate.model.errors import InputError, listed, quoted
 from clustergate.model.name_hints import is_duration
 from clustergate.model.options import Options
@@ -28,7 +27,7 @@ _FEW_TIMINGS = 10
 def load_run(source: Any, options: Options, wanted: Collection[str] | None = None) -> Run:
     """The run that `source` means.
 
-    A stored run loads only the `wanted` metrics and columns, and those that it declares itself.
+    A stored run defers all but the `wanted` metrics and columns, and those that it declares itself.
     """
     store = open_store(options.store)
     return _load(source, store, store.catalog(), options, wanted)
@@ -63,18 +62,12 @@ def load_baselines(
 
 def without_copies(baselines: Sequence[Run]) -> list[Run]:
     """No rerun repeats another's timings, and a run that counted twice would hide the noise."""
-    kept: list[Run] = []
+    firsts: dict[object, Run] = {}
     for run in baselines:
-        is_timed = len(baselines) > 1 and any(
-            is_duration(column.name) and column.n_unique() > _FEW_TIMINGS for column in run.cases
-        )
-        if not (is_timed and any(_results(run).equals(_results(other)) for other in kept)):
-            kept.append(run)
-    return kept
-
-
-def _results(run: Run) -> pl.DataFrame:
-    return run.cases.drop(LINE, FILE, strict=False)
+        timings = filter(is_duration, run.all_columns) if len(baselines) > 1 else ()
+        is_timed = any(run.column(name).n_unique() > _FEW_TIMINGS for name in timings)
+        firsts.setdefault(run.digest or case_digest(run.cases) if is_timed else id(run), run)
+    return list(firsts.values())
 
 
 def refuse_repeats(baselines: Iterable[tuple[str, Hashable]]) -> None:

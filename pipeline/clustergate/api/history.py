@@ -45,8 +45,6 @@ def history(
         sources, name = name, None
     request = CheckedRequest.of(policy, keywords, decides=False)
     store = open_store(request.options.store)
-    # Declarations may point the metric at any column.
-    wanted = None if policy or request.options.ranges else [metric]
     points, reason = [], None
     with select(sources, name, request.options, store.catalog(), runs_by, time_from, time) as found:
         members = newest(in_time_order(found), last)
@@ -58,7 +56,7 @@ def history(
                 source=member.source,
             )
             try:
-                run = member.load(store, request.options, wanted)
+                run = member.load(store, request.options, [metric, *request.wanted])
                 analysis = Analysis([run], request)
                 result = overall_row(analysis, analysis.metric(metric))
                 points.append(point(name=run.name, result=result))

@@ -91,11 +91,11 @@ def _analyse(source: Any, baseline: Any, request: CheckedRequest) -> "Analysis":
     from clustergate.analysis.analysis import Analysis
     from clustergate.analysis.sources import load_baselines, load_run
 
-    # A comparison's digest covers every column, and without rules every metric is shown.
-    wanted = request.wanted if request.rules and baseline is None else None
+    # Without rules every metric is shown.
+    wanted = request.wanted if request.rules else None
     run = load_run(source, request.options.for_candidate(), wanted)
     options = request.options.for_baseline()
-    baselines = [] if baseline is None else load_baselines(baseline, options, candidate=run)
+    baselines = [] if baseline is None else load_baselines(baseline, options, wanted, run)
     return Analysis([run, *baselines], request)
 
 

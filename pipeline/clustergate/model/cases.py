@@ -22,6 +22,7 @@ survives, with its line, for the policy that needs that column.
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
 
 import polars as pl
 
@@ -69,8 +70,9 @@ class Run:
     """One system's results on one suite."""
 
     cases: pl.DataFrame
-    # `id`, `group_id` and `@line`, where they are left out of `cases` until something needs them.
-    # They are most of a huge stored run. Its rows are then in order of group, without replicates.
+    # A stored run's columns that are left out of `cases` until something needs them. Of the
+    # structural ones only `id`, `group_id` and `@line` can be, which are most of a huge run. Its
+    # rows are then in order of group, without replicates.
     deferred: pl.LazyFrame | None = None
     # The file that the rows came from, as messages name it, and what `@line` counts in it.
     origin: str
@@ -100,7 +102,7 @@ class Run:
         """What messages and reports call the run."""
         return self.source or self.origin
 
-    @property
+    @cached_property
     def all_columns(self) -> list[str]:
         deferred = [] if self.deferred is None else self.deferred.collect_schema().names()
         return deferred + self.cases.columns
@@ -115,7 +117,15 @@ class Run:
         """One column of `scan`."""
         if self.deferred is None or name in self.cases.columns:
             return self.cases[name]
-        return self.deferred.select(name).collect().to_series()
+        if name not in self._decoded:
+            self._decoded[name] = (
+                self.deferred.select(pl.nth(self.all_columns.index(name))).collect().to_series()
+            )
+        return self._decoded[name]
+
+    @cached_property
+    def _decoded(self) -> dict[str, pl.Series]:
+        return {}
 
     def place(self, row: int) -> str:
         """Where a row of `cases` came from, for a message."""

@@ -103,7 +103,7 @@ class MetricCatalog:
     def absence(self, name: str, side: int = 0) -> str:
         """A sentence on a metric that a run lacks."""
         lacking, run = self._lacking(name, side) or name, self.columns[side].run
-        known = [c for c in run.cases.columns if not is_structural(c)]
+        known = [c for c in run.all_columns if not is_structural(c)]
         known += [key for key in (*self._own[side], *self._policy) if key != fold(name)]
         what = "metric" if lacking == name else "column"
         hint = suggestion(lacking, dict.fromkeys(known))

@@ -24,7 +24,7 @@ class ScoreColumns:
 
     def __init__(self, run: Run) -> None:
         self.run, self.errors = run, RowErrors(run)
-        self._names = {fold(c): c for c in run.cases.columns if not is_structural(c)}
+        self._names = {fold(c): c for c in run.all_columns if not is_structural(c)}
         self._read: dict[str, Scores] = {}
         self._is_plain = True
         self._sound: dict[str, pl.Series] = {}
@@ -39,7 +39,7 @@ class ScoreColumns:
         for name, recoding in recodings.items():
             if column := self._names.get(fold(name)):
                 if (column, recoding) not in self._recoded:
-                    self._recoded[column, recoding] = recoding.read(self.run.cases[column])
+                    self._recoded[column, recoding] = recoding.read(self.run.column(column))
                 view._read[column] = self._recoded[column, recoding]
         return view
 
@@ -47,7 +47,7 @@ class ScoreColumns:
         """The column as it was read. It is empty where every row errored without naming it."""
         column = self._names.get(fold(name))
         return (
-            self.run.cases[column]
+            self.run.column(column)
             if column
             else pl.Series(dtype=pl.Float64).clear(self.run.cases.height)
         )
@@ -101,12 +101,12 @@ class ScoreColumns:
 
     def describe(self, name: str, row: int) -> str:
         column = self._names.get(fold(name), name)
-        value = self.run.cases[column][row]
+        value = self.run.column(column)[row]
         return f"{self.run.place(row)}: {quoted(column)} holds {quoted(value)}"
 
     def is_text(self, column: str) -> bool:
         """Whether the column is plainly words, found without reading every one of them."""
-        values = self.run.cases[column]
+        values = self.run.column(column)
         if values.dtype != pl.String:
             return False
         glance = to_scores(values.drop_nulls().head(_GLANCE_ROWS))

@@ -27,7 +27,7 @@ class Discovery(NamedTuple):
 def discover(columns: ScoreColumns, passed_over: Collection[str]) -> Discovery:
     skipped = {fold(name) for name in (*columns.run.labels, *passed_over)}
     found = Discovery([], [], [])
-    for column in columns.run.cases.columns:
+    for column in columns.run.all_columns:
         name = fold(column)
         if is_structural(name) or name in skipped or name.startswith("metadata."):
             continue

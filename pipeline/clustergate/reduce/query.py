@@ -72,6 +72,8 @@ class SumsQuery:
         cases = pl.concat(
             [*frames, *(key.to_frame().lazy() for key in self._keys)], how="horizontal"
         )
+        if len(keys) == 1 and self._keys[0].flags["SORTED_ASC"]:
+            cases = cases.set_sorted(keys[0])  # Then no table of every cluster is held.
         names: list[list[str]] = [[] for _ in requests]
         sums = {}
         for index, readings in enumerate(requests):

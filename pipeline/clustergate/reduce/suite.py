@@ -237,7 +237,7 @@ class Suite:
 
 def _stored_sizes(runs: Sequence[Run]) -> Integers | None:
     """The clusters' sizes, where all runs defer the same ids and groups and no group is null."""
-    if any(run.deferred is None or GROUP not in run.all_columns for run in runs):
+    if any(ID in run.cases.columns or GROUP not in run.all_columns for run in runs):
         return None
     if len({run.cases.height for run in runs}) > 1:
         return None

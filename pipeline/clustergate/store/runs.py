@@ -34,7 +34,7 @@ class Store:
     def load(
         self, entry: Entry, wanted: Collection[str] | None = None, may_defer: bool = False
     ) -> Run:
-        """A finished run, verified. `wanted` names the metrics and columns to decode.
+        """A finished run, verified. `wanted` names the metrics and columns to decode now.
 
         `may_defer` is for a caller that can do with `Run.deferred`.
         """

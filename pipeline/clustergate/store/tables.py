@@ -14,6 +14,8 @@ from clustergate.model.values import to_labels, to_scores
 from clustergate.store.records import Manifest
 
 _SAMPLE_ROWS = 1000
+# Below this many cells all columns are decoded, and below this many rows the ids are.
+WORTH_CHOOSING = 10_000
 WORTH_DEFERRING = 1_000_000
 
 
@@ -55,21 +57,21 @@ def read_cases(
     parquet: bytes, manifest: Manifest, wanted: Collection[str] | None, may_defer: bool
 ) -> tuple[pl.DataFrame, pl.LazyFrame | None]:
     """A run's `cases`, and its `deferred` columns."""
-    columns = manifest.cases.columns
-    needed = None if wanted is None else _needed_columns(manifest, wanted)
-    deferred = [column for column in columns if column in (ID, GROUP, LINE)]
-    rest = (needed or set(columns)) - set(deferred)
-    is_huge = manifest.cases.rows >= WORTH_DEFERRING
-    if defers := may_defer and is_huge and rest and REPLICATE not in columns:
-        needed = rest
+    columns, rows = manifest.cases.columns, manifest.cases.rows
+    later = set[str]()
+    if wanted is not None and rows * len(columns) >= WORTH_CHOOSING:
+        later = set(columns) - _likely_columns(manifest, wanted)
+    keys = {ID, GROUP, LINE}
+    has_others = bool(set(columns) - later - keys)
+    if may_defer and rows >= WORTH_DEFERRING and has_others and REPLICATE not in columns:
+        later |= keys
     # By position, since polars reads a name such as `*` or `^a$` as a pattern.
-    positions = None if needed is None else [i for i, c in enumerate(columns) if c in needed]
-    cases = pl.read_parquet(parquet, columns=positions)
-    if defers:
-        return cases, pl.scan_parquet(parquet).select(deferred)
-    # Grouping by a column that is known to be sorted is several times faster.
-    first = cases.get_column_index(GROUP if GROUP in columns else ID)
-    return cases.replace_column(first, cases.to_series(first).set_sorted()), None
+    now, deferred = ([i for i, c in enumerate(columns) if (c in later) == x] for x in (False, True))
+    cases = pl.read_parquet(parquet, columns=now if deferred else None)
+    if (first := GROUP if GROUP in columns else ID) not in later:
+        # Grouping by a column that is known to be sorted is several times faster.
+        cases.replace_column(cases.get_column_index(first), cases[first].set_sorted())
+    return cases, pl.scan_parquet(parquet).select(pl.nth(deferred)) if deferred else None
 
 
 def read_payloads(parquet: bytes, ids: Sequence[str] | None) -> pl.DataFrame:
@@ -79,18 +81,12 @@ def read_payloads(parquet: bytes, ids: Sequence[str] | None) -> pl.DataFrame:
     return payloads.collect(engine="streaming")
 
 
-def _needed_columns(manifest: Manifest, wanted: Collection[str]) -> set[str] | None:
-    """None stands for all."""
-    names = {fold(name) for name in wanted}
+def _likely_columns(manifest: Manifest, wanted: Collection[str]) -> set[str]:
+    """These are decoded in one pass. Any other is still there for whatever asks for it."""
+    names = {fold(name) for name in (*wanted, *manifest.slices)}
     declared = [metric for metric in manifest.metrics if fold(metric.id) in names]
-    columns = manifest.cases.columns
-    if GROUP not in columns and not manifest.columns.no_group:
-        return None  # Any column may turn out to hold a cluster that nobody declared.
-    if names - {fold(name) for name in (*columns, *(metric.id for metric in declared))}:
-        return None  # The error about the absent name can then suggest a column.
     names.update(fold(name) for metric in declared for name in metric.may_read)
-    names.update(map(fold, manifest.slices))
-    return {column for column in columns if is_structural(column) or fold(column) in names}
+    return {name for name in manifest.cases.columns if is_structural(name) or fold(name) in names}
 
 
 def _pack_payloads(payloads: pl.DataFrame) -> EncodedTable | None:
