@@ -40,12 +40,13 @@ class _Notice(event.Listener):
 _NOTICE = _Notice()
 
 
-def kernel(function: _Function) -> _Function:
+def kernel(function: _Function, **options: Any) -> _Function:
     """Compile a function that Python calls, with the cache on disk wherever that works."""
-    compiled = uncached = numba.njit(**_OPTIONS)(function)
+    options = _OPTIONS | options
+    compiled = uncached = numba.njit(**options)(function)
     # RuntimeError: no folder is writable, as in a read-only container.
     with suppress(RuntimeError):
-        compiled = numba.njit(cache=True, **_OPTIONS)(function)
+        compiled = numba.njit(cache=True, **options)(function)
 
     @wraps(function)
     def call(*arguments: Any) -> Any:
@@ -61,10 +62,15 @@ def kernel(function: _Function) -> _Function:
             compiled = uncached
             with suppress(OSError, RuntimeError):
                 # This empties the cache's index, so that the next process can fill it afresh.
-                numba.njit(cache=True, **_OPTIONS)(function).recompile()
+                numba.njit(cache=True, **options)(function).recompile()
             return uncached(*arguments)
 
     return cast(_Function, call)
+
+
+def rough_kernel(function: _Function) -> _Function:
+    """One whose last bits may differ between processors, which may fuse a product and a sum."""
+    return kernel(function, fastmath={"contract"})
 
 
 def helper(function: _Function) -> _Function:

@@ -3,13 +3,13 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from clustergate_kernels.compiling import Floats, kernel
+from clustergate_kernels.compiling import Floats, rough_kernel
 
 CLUSTERS_AT_ONCE = 4
 Singles = NDArray[np.float32]
 
 
-@kernel
+@rough_kernel
 def studentize_counts(counts: NDArray[np.uint8], e: Singles, n: Singles, found: Floats) -> None:
     """Put Σe / √Σ(e − shift·n)² in `found` (T, B), or NaN where rounding could spoil it.
 
@@ -24,19 +24,20 @@ def studentize_counts(counts: NDArray[np.uint8], e: Singles, n: Singles, found: 
         for g in range(0, len(e), CLUSTERS_AT_ONCE):
             e0, e1, e2, e3 = e[g], e[g + 1], e[g + 2], e[g + 3]
             n0, n1, n2, n3 = n[g], n[g + 1], n[g + 2], n[g + 3]
+            ee0, ee1, ee2, ee3 = e0 * e0, e1 * e1, e2 * e2, e3 * e3
+            en0, en1, en2, en3 = e0 * n0, e1 * n1, e2 * n2, e3 * n3
+            nn0, nn1, nn2, nn3 = n0 * n0, n1 * n1, n2 * n2, n3 * n3
             c0, c1 = counts[tile, g], counts[tile, g + 1]
             c2, c3 = counts[tile, g + 2], counts[tile, g + 3]
             # The processor takes several resamples at a time.
             for r in range(width):
                 w0, w1 = np.float32(c0[r]), np.float32(c1[r])
                 w2, w3 = np.float32(c2[r]), np.float32(c3[r])
-                a0, a1, a2, a3 = w0 * e0, w1 * e1, w2 * e2, w3 * e3
-                b0, b1, b2, b3 = w0 * n0, w1 * n1, w2 * n2, w3 * n3
-                sum_e[r] += (a0 + a1) + (a2 + a3)
-                sum_n[r] += (b0 + b1) + (b2 + b3)
-                sum_ee[r] += (a0 * e0 + a1 * e1) + (a2 * e2 + a3 * e3)
-                sum_en[r] += (a0 * n0 + a1 * n1) + (a2 * n2 + a3 * n3)
-                sum_nn[r] += (b0 * n0 + b1 * n1) + (b2 * n2 + b3 * n3)
+                sum_e[r] += w0 * e0 + w1 * e1 + w2 * e2 + w3 * e3
+                sum_n[r] += w0 * n0 + w1 * n1 + w2 * n2 + w3 * n3
+                sum_ee[r] += w0 * ee0 + w1 * ee1 + w2 * ee2 + w3 * ee3
+                sum_en[r] += w0 * en0 + w1 * en1 + w2 * en2 + w3 * en3
+                sum_nn[r] += w0 * nn0 + w1 * nn1 + w2 * nn2 + w3 * nn3
         row = found[tile]
         for r in range(width):
             shift = np.float64(sum_e[r]) / sum_n[r]

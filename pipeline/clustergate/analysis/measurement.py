@@ -2,6 +2,7 @@
 
 import math
 from bisect import bisect_left
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
@@ -10,6 +11,7 @@ import numpy as np
 
 from clustergate.analysis.regression import Reruns
 from clustergate.decide.evidence import Evidence, MissingTreatment
+from clustergate.host.threads import map_threaded
 from clustergate.intervals.methods import Estimator
 from clustergate.intervals.shuffling import SHUFFLING
 from clustergate.metrics import Metric
@@ -31,6 +33,7 @@ from clustergate.reduce.suite import Suite
 _ROUNDING = 1 + 1e-9
 _NO_CHANGE = 1e-12
 _LARGEST_SIZE = 1_000_000
+_WORTH_THREADS = 16
 
 
 class Treatment(NamedTuple):
@@ -275,6 +278,18 @@ class Measurement:
         sample = self.estimator().sample
         assert isinstance(sample, Sums)
         return float(np.abs(sample.totals / sample.sizes).max(initial=0.0))
+
+
+def find_together(wanted: Sequence[tuple[Measurement, Treatment]], confidence: float) -> None:
+    """Work out many intervals on all cores, so that their measurements have them ready."""
+    # The metrics of one scope go together, since they can share their draws.
+    ordered = sorted(dict.fromkeys(wanted), key=lambda each: str(each[0].scope))
+    if len(ordered) < _WORTH_THREADS:
+        return
+    for measurement, treatment in ordered:
+        # Measurements share their queries, so those run here.
+        measurement.estimator(), measurement.bound_estimators(treatment)
+    map_threaded(lambda each: each[0].best_interval(each[1], confidence), ordered)
 
 
 def _join(low: Interval, high: Interval, shifts: list[float]) -> Interval:

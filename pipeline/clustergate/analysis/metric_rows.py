@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import islice
 
 from clustergate.analysis.analysis import Analysis
-from clustergate.analysis.measurement import Measurement
+from clustergate.analysis.measurement import Measurement, Treatment, find_together
 from clustergate.intervals.methods import Estimator
 from clustergate.metrics import Metric
 from clustergate.metrics.kind import Pooled
@@ -81,10 +81,8 @@ def _rows(
         for metric in metrics
         for scope in dict.fromkeys([GLOBAL, *_sliced(analysis, metric), *ruled[metric]])
     ]
-    # The metrics of one scope go together, since they can share their draws.
-    by_scope = sorted(rows, key=lambda row: str(row[0].scope))
-    found = {row[0]: _row(analysis, *row) for row in by_scope}
-    return [found[row[0]] for row in rows]
+    find_together([(m, _treatment(analysis, m)) for row in rows for m in row], analysis.confidence)
+    return [_row(analysis, *row) for row in rows]
 
 
 def overall_row(analysis: Analysis, metric: Metric) -> MetricResult:
@@ -109,12 +107,16 @@ def _row(analysis: Analysis, *measurements: Measurement) -> MetricResult:
     return replace(others[1], candidate=own, baseline=others[0]) if others else own
 
 
-def _figure(analysis: Analysis, measurement: Measurement) -> MetricResult:
-    """The interval is the one that the metric's rules use, where they agree on one."""
-    metric, counts, selection = measurement.metric, measurement.counts, measurement.selection
+def _treatment(analysis: Analysis, measurement: Measurement) -> Treatment:
+    """A row's interval is the one that the metric's rules use, where they agree on one."""
     rules = analysis.rules_on.get(measurement, ())
     treatments = {measurement.treatment(rule)._replace(factors=(1.0, 1.0)) for rule in rules}
-    treatment = treatments.pop() if len(treatments) == 1 else measurement.treatment(None)
+    return treatments.pop() if len(treatments) == 1 else measurement.treatment(None)
+
+
+def _figure(analysis: Analysis, measurement: Measurement) -> MetricResult:
+    metric, counts, selection = measurement.metric, measurement.counts, measurement.selection
+    treatment = _treatment(analysis, measurement)
     method, _ = measurement.method(treatment)
     interval = measurement.best_interval(treatment, analysis.confidence)
     lower, upper = interval.bounds.existing() if interval else (None, None)

@@ -7,10 +7,12 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from threading import current_thread
 from typing import TypeVar
 
 _Item = TypeVar("_Item")
 _Answer = TypeVar("_Answer")
+_NAME = "clustergate-map"
 _threads: int | None = None
 
 
@@ -34,10 +36,11 @@ def set_threads(count: int | None) -> None:
 
 def map_threaded(function: Callable[[_Item], _Answer], items: Sequence[_Item]) -> list[_Answer]:
     workers = min(_threads or core_count(), len(items))
-    if workers <= 1:
+    # Work within such work stays on its thread, since the cores are already shared out.
+    if workers <= 1 or current_thread().name.startswith(_NAME):
         return [function(item) for item in items]
     # A pool for each call costs little, and leaves no threads behind for a fork to lose.
-    pool = ThreadPoolExecutor(workers)
+    pool = ThreadPoolExecutor(workers, _NAME)
     try:
         return list(pool.map(function, items))
     finally:

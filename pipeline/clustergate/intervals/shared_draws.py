@@ -5,7 +5,8 @@ the metrics of a slice, and the runs of a backfill, can share a count of those d
 """
 
 import math
-from functools import lru_cache
+from dataclasses import dataclass, field
+from threading import Lock
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,37 +16,60 @@ from clustergate.model.samples import Floats
 from clustergate_kernels.counted_draws import CLUSTERS_AT_ONCE, studentize_counts
 from clustergate_kernels.resampling import Strata, count_draws
 
-# Each draw takes a byte.
-_MOST_DRAWS = 16_000_000
+# Each draw takes a byte: of one count, and of all those that are kept.
+_MOST_DRAWS, _MOST_KEPT = 16_000_000, 48_000_000
 _DRAWS_PER_TASK = 2_000_000
-_TILE = 512
+# Not a power of two, whose rows would compete for the same places in the processor's cache.
+_TILE = 480
 # Counting costs as much as resampling, so it waits until this many samples have wanted it.
 _WORTH_COUNTING = 3
 # Loading its kernels costs about as much as this many draws, which a small gate never takes.
 _WORTH_LOADING = 20_000_000
+_Counts = NDArray[np.uint8]
 
 
+@dataclass
 class _Draws:
-    # By all samples together.
-    wanted_in_all = 0
-
-    def __init__(self, clusters: int, resamples: int, seed: int) -> None:
-        self.clusters, self.resamples, self.seed = clusters, resamples, seed
-        self.wanted = 0
-        self.counts: NDArray[np.uint8] | None = None
-
-    def count(self) -> NDArray[np.uint8]:
-        rows = self.clusters + -self.clusters % CLUSTERS_AT_ONCE
-        counts = np.zeros((math.ceil(self.resamples / _TILE), rows, _TILE), np.uint8)
-        seed, step = np.uint64(self.seed % 2**64), math.ceil(_DRAWS_PER_TASK / (rows * _TILE))
-        map_threaded(
-            lambda tile: count_draws(self.clusters, seed, tile * _TILE, counts[tile : tile + step]),
-            range(0, len(counts), step),
-        )
-        return counts
+    wanted: int = 0
+    counts: _Counts | None = None
+    lock: Lock = field(default_factory=Lock)
 
 
-_recent_draws = lru_cache(maxsize=3)(_Draws)
+class _RecentDraws:
+    """By their clusters, resamples and seed, the least recently wanted first."""
+
+    def __init__(self) -> None:
+        self._draws: dict[tuple[int, int, int], _Draws] = {}
+        self._lock, self._wanted = Lock(), 0
+
+    def counts(self, clusters: int, resamples: int, seed: int) -> _Counts | None:
+        with self._lock:
+            key = clusters, resamples, seed
+            draws = self._draws[key] = self._draws.pop(key, None) or _Draws()
+            draws.wanted += 1
+            self._wanted += clusters * resamples
+            while draws.wanted == 1 and sum(g * b for g, b, _ in self._draws) > _MOST_KEPT:
+                del self._draws[next(iter(self._draws))]
+        if draws.wanted < _WORTH_COUNTING or self._wanted < _WORTH_LOADING:
+            return None
+        with draws.lock:
+            if draws.counts is None:
+                draws.counts = _count(*key)
+        return draws.counts
+
+
+_recent = _RecentDraws()
+
+
+def _count(clusters: int, resamples: int, seed: int) -> _Counts:
+    rows = clusters + -clusters % CLUSTERS_AT_ONCE
+    counts = np.zeros((math.ceil(resamples / _TILE), rows, _TILE), np.uint8)
+    word, step = np.uint64(seed % 2**64), math.ceil(_DRAWS_PER_TASK / (rows * _TILE))
+    map_threaded(
+        lambda tile: count_draws(clusters, word, tile * _TILE, counts[tile : tile + step]),
+        range(0, len(counts), step),
+    )
+    return counts
 
 
 def rough_resamples(strata: Strata, resamples: int, seed: int) -> tuple[Floats, float] | None:
@@ -56,20 +80,15 @@ def rough_resamples(strata: Strata, resamples: int, seed: int) -> tuple[Floats, 
     clusters = strata.clusters
     if len(strata.rows) or clusters * resamples > _MOST_DRAWS:
         return None
-    draws = _recent_draws(clusters, resamples, seed)
-    draws.wanted += 1
-    _Draws.wanted_in_all += clusters * resamples
-    if draws.wanted < _WORTH_COUNTING or _Draws.wanted_in_all < _WORTH_LOADING:
+    if (counts := _recent.counts(clusters, resamples, seed)) is None:
         return None
-    if draws.counts is None:
-        draws.counts = draws.count()
-    tiles, rows, _ = draws.counts.shape
+    tiles, rows, _ = counts.shape
     # T* is the same on any scale.
     residuals, sizes = scaled = np.zeros((2, rows), np.float32)
     scaled[:, :clusters] = [x / np.abs(x).max() for x in (strata.residuals, strata.sizes)]
     found = np.empty((tiles, _TILE))
-    studentize_counts(draws.counts, residuals, sizes, found)
-    # A sum rounds G/4 + 6 times by 2⁻²⁴, Σ|e| is at most √(G·Σe²), and the kernel gives NaN where
+    studentize_counts(counts, residuals, sizes, found)
+    # A sum rounds G/4 + 8 times by 2⁻²⁴, Σ|e| is at most √(G·Σe²), and the kernel gives NaN where
     # cancellation would multiply that by more than √10.
-    error = 1e-7 * (clusters + 30) ** 1.5
+    error = 1e-7 * (clusters + 40) ** 1.5
     return found.ravel()[:resamples] * math.sqrt(1 - 1 / clusters), error
