@@ -45,7 +45,7 @@ class _RecentDraws:
     def counts(self, clusters: int, resamples: int, seed: int) -> _Counts | None:
         with self._lock:
             key = clusters, resamples, seed
-            draws = self._draws[key] = self._draws.pop(key, None) or _Draws()
+            draws = self._draws[key] = self._draws.pop(key, _Draws())
             draws.wanted += 1
             self._wanted += clusters * resamples
             while draws.wanted == 1 and sum(g * b for g, b, _ in self._draws) > _MOST_KEPT:

@@ -86,9 +86,7 @@ def _is_code(columns: ScoreColumns, column: str) -> bool:
     if columns.is_pass_fail(column):
         return False
     first, last = _RECENT_SECONDS
-    low, high = (
-        columns.sound(column).to_frame().select(pl.first().min(), high=pl.first().max())
-    ).row(0)
+    low, high = _ends(columns.sound(column))
     return suggests_code(column) or any(
         first <= low / 1000**n and high / 1000**n <= last for n in range(4)
     )
@@ -96,6 +94,10 @@ def _is_code(columns: ScoreColumns, column: str) -> bool:
 
 def _unlikeliness(scores: pl.Series) -> tuple[bool, ...]:
     """Scores that vary come first, and among them those from 0 to 1, and then to 10."""
-    return scores.drop_nulls().n_unique() < 2, *(
-        not scores.is_between(0, top).all() for top in (1, 10)
-    )
+    low, high = _ends(scores)
+    return low == high, *(low < 0 or high > top for top in (1, 10))
+
+
+def _ends(scores: pl.Series) -> tuple[float, float]:
+    low, high = (end if isinstance(end, float) else 0.0 for end in (scores.min(), scores.max()))
+    return low, high

@@ -11,7 +11,11 @@ _WORTH_HASHING = 100_000
 
 def number_labels(labels: pl.Series) -> tuple[Integers, pl.Series]:
     """Each label's position among the sorted distinct labels, and those labels. None is null."""
-    lengths, names = labels.rle().struct.unnest().get_columns()
+    # A cluster's cases mostly stand together, so only the first of each stretch is looked up.
+    starts = np.ones(len(labels), bool)
+    starts[1:] = (labels[1:] != labels[:-1]).to_numpy()
+    firsts = np.flatnonzero(starts)
+    names = labels.filter(pl.Series(starts))
     if labels.is_sorted():
         numbers = np.arange(len(names))
     elif len(names) < _WORTH_HASHING:
@@ -21,4 +25,4 @@ def number_labels(labels: pl.Series) -> tuple[Integers, pl.Series]:
         names = pl.Series(encoded.dictionary)
         order = names.arg_sort()
         numbers, names = np.argsort(order.to_numpy())[encoded.indices], names.gather(order)
-    return np.repeat(numbers, lengths.to_numpy()), names
+    return np.repeat(numbers, np.append(firsts[1:], len(labels)) - firsts), names

@@ -44,9 +44,23 @@ class Reading:
     @cached_property
     def is_whole(self) -> bool:
         """Whether every case has its one score, which spares a large suite most of the work."""
-        one_row_each = self.replicates == 1 and not self._sides[0].lacks_cases
-        complete = not self._rows[0].addends["total"].has_nulls()
-        return one_row_each and complete and self._sides[0].planned is None and self._new is None
+        has_gaps = self._sides[0].lacks_cases or self._rows[0].addends["total"].has_nulls()
+        return self._has_one_try and not has_gaps
+
+    @cached_property
+    def is_plain(self) -> bool:
+        """Whether each case has one score or is simply missing, so that `plain_cases` says all."""
+        rows, is_counted = self._rows[0], self.metric.kind.counts_missing
+        is_unmarked = rows.excluded is None and rows.timed_out is None and not is_counted
+        return self.is_whole or (self._has_one_try and is_unmarked)
+
+    @property
+    def _has_one_try(self) -> bool:
+        return self.replicates == 1 and self._sides[0].planned is None and self._new is None
+
+    @property
+    def plain_cases(self) -> pl.LazyFrame:
+        return self._sides[0].align_rows(self._rows[0].addends.lazy())
 
     @cached_property
     def extremes(self) -> tuple[float, float]:
@@ -75,9 +89,8 @@ class Reading:
         if kind.combines_tries and len(self._sides) > 1 and fewest >= kind.least_replicates:
             return self._mean_of_runs()
         if self.is_whole:
-            whole = self._sides[0].align_rows(self._rows[0].addends.lazy())
             total = pl.col("total")
-            return whole.with_columns(
+            return self.plain_cases.with_columns(
                 excluded=False, planned=1, lost=0, timeouts=0, low=total, high=total, full_size=size
             )
         excluded = (_LEFT_OUT > 0) & (_SEEN == 0)
@@ -116,8 +129,7 @@ class Reading:
     def scores(self) -> CaseScores:
         """The same as arrays, for work that needs every case."""
         kind, side = self.metric.kind, self._sides[0]
-        is_plain = self._new is None and side.planned is None and not kind.counts_missing
-        if is_plain and self.replicates == 1:
+        if self._has_one_try and not kind.counts_missing:
             return _case_scores(self._rows[0], side, score_ends(self.metric))
         cases = self.cases.select(*self.addends, "excluded", "planned", "lost").collect()
         reads_calls = kind.reads_calls and self.replicates > 1

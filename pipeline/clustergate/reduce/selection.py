@@ -11,8 +11,9 @@ from clustergate.metrics.kind import Pooled, Summed
 from clustergate.metrics.reduced import CaseSet, ClusterSums, Design, Fill
 from clustergate.model.counts import Counts
 from clustergate.model.samples import Floats, Integers, Sample
-from clustergate.reduce.query import Readings, SumsQuery, SumsTable
+from clustergate.reduce.query import SumsQuery, SumsTable
 from clustergate.reduce.slices import Slice
+from clustergate.reduce.terms import Readings, can_fill
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,10 +47,12 @@ class Selection:
         eligible = int(sizes.sum())
         lacking = {
             n: columns[n].sum() if n in columns else 0
-            for n in ("excluded", "unseen", "baseline_unseen", "lost", "timeouts")
+            for n in ("excluded", "baseline_unseen", "lost", "timeouts")
         }
         replicates = sum(reading.replicates for reading in self.readings if reading.replicates > 1)
-        unseen = float(max(lacking["unseen"], lacking["baseline_unseen"]) + strays)
+        unseen = float(
+            max(_lacking(self._table, "unseen").sum(), lacking["baseline_unseen"]) + strays
+        )
         unseen = unseen and max(unseen / max(eligible, 1), self._unseen_stake())
         return Counts(
             observed=observed,
@@ -67,6 +70,8 @@ class Selection:
     def sums(self, fill: Fill = None) -> ClusterSums:
         """Of the observed cases or, with a `fill`, of the missing ones too."""
         columns, metric = self._table.columns, self.readings[0].metric
+        if fill and can_fill(self.readings):
+            columns = columns | self._own_rows(self.query.table(self.readings, filled=True)).columns
         low, high = metric.ends[:: -1 if fill == "high" else 1] if metric.value_range else (0, 0)
         own, other = (
             r.heaviest if "size" in columns else 1.0 for r in (self.readings[0], self.readings[-1])
@@ -89,7 +94,7 @@ class Selection:
             negatives=summed("negatives", 0.0),
         )
         if fill and not metric.value_range:
-            unseen = self._with_strays(columns.get("unseen", 0 * columns["observed"]), 1.0)
+            unseen = self._with_strays(_lacking(self._table, "unseen"), 1.0)
             sums = replace(sums, pushed=np.where(unseen > 0, 1.0 if fill == "high" else -1.0, 0.0))
         return sums if sums.cases.all() else sums.take(sums.cases > 0)
 
@@ -150,17 +155,19 @@ class Selection:
 
     @cached_property
     def _table(self) -> SumsTable:
-        table = self.query.table(self.readings)
+        return self._own_rows(self.query.table(self.readings))
+
+    def _own_rows(self, table: SumsTable) -> SumsTable:
         return table if self.part is None else table.rows(self.part.number, self.part.number + 1)
 
     @property
     def _eligible(self) -> Floats:
-        return self._table.columns.get("eligible", self._table.columns["observed"])
+        return self._table.columns["eligible"]
 
     @cached_property
     def _others(self) -> list[SumsTable]:
         """The sums of the unlabelled cases outside this slice: the errored ones, then the rest."""
-        numbers = () if self.part is None else self.part.unlabelled_numbers
+        numbers = self.part.unlabelled_numbers if self.part and self.part.slicing.has_gaps else ()
         return [self.query.table(self.readings).rows(number, number + 1) for number in numbers]
 
     def _errored(self, name: str) -> float:
@@ -175,8 +182,7 @@ class Selection:
         """
         clusters, counts = [np.empty(0, np.int64)], [np.empty(0)]
         for table, name in zip(self._others, ("eligible", "blank"), strict=False):
-            observed = table.columns["observed"]
-            strays = table.columns.get(name, observed * (name == "eligible"))
+            strays = _lacking(table, name)
             counts.append(strays[strays > 0])
             if table.clusters is not None:
                 clusters.append(table.clusters[strays > 0])
@@ -188,3 +194,9 @@ class Selection:
             return sums
         terms, own = np.concatenate([sums, counts * each]), self._table.clusters
         return terms if own is None else sum_by(np.concatenate([own, clusters]), terms)
+
+
+def _lacking(table: SumsTable, name: str) -> Floats:
+    """Plain readings have no sums of `unseen` or `blank`, since both are their missing cases."""
+    columns = table.columns
+    return columns[name] if name in columns else columns["eligible"] - columns["observed"]

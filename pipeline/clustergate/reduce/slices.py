@@ -49,6 +49,7 @@ class Slicing:
         self.numbers: Integers = pl.select(numbers).to_series().to_numpy()
         self.has_unlabelled = bool((self.numbers == _UNLABELLED).any())
         self.errored = int((self.numbers == _ERRORED).sum())
+        self.has_gaps = self.has_unlabelled or self.errored > 0
         # How a case's label differs between the runs, if one does.
         self.conflict = _conflict(suite, name, labelled)
 
