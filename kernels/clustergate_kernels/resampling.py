@@ -49,6 +49,9 @@ class Strata(NamedTuple):
 def stratify(residuals: Floats, sizes: Floats, counts: Floats) -> Strata:
     """Lay out D distinct clusters, given in order of size: e = t − θn, n and their counts."""
     repeats = counts.astype(np.int64)
+    rows = np.repeat(np.arange(len(counts)), repeats) if repeats.max() < _BINOMIAL_COST else None
+    if rows is not None and not _has_block(sizes[rows]):
+        return Strata(residuals[rows], sizes[rows], repeats[:0], repeats[:0], len(rows))
     repeated = np.flatnonzero(repeats >= _BINOMIAL_COST)
     singles = np.repeat(np.arange(len(counts)), np.where(repeats < _BINOMIAL_COST, repeats, 0))
     edges = np.flatnonzero(np.diff(sizes[singles], prepend=-1.0, append=-1.0))
@@ -68,6 +71,10 @@ def stratify(residuals: Floats, sizes: Floats, counts: Floats) -> Strata:
         np.array([*repeats[repeated], *blocks], np.int64),
         int(repeats.sum()),
     )
+
+
+def _has_block(sizes: Floats) -> bool:
+    return bool((sizes[_SMALLEST_BLOCK - 1 :] == sizes[: 1 - _SMALLEST_BLOCK]).any())
 
 
 def resample_sums(strata: Strata, seed: int, numbers: Integers) -> Floats:

@@ -221,9 +221,11 @@ class Measurement:
             return not all(fit.excludes_up_to(size, end, request) for fit, end in limits)
 
         holds = self.bound_estimators(treatment)[0].sample.covered_size or 1
-        while holds < _LARGEST_SIZE and not fails(min(2 * holds, _LARGEST_SIZE)):
-            holds = min(2 * holds, _LARGEST_SIZE)
-        return holds + bisect_left(range(holds + 1, min(2 * holds, _LARGEST_SIZE)), True, key=fails)
+        # A large suite can usually bear far longer clusters, and each try costs it more.
+        stride = max(2, self.counts.clusters // 100)
+        while (next_try := min(stride * holds, _LARGEST_SIZE)) > holds and not fails(next_try):
+            holds = next_try
+        return holds + bisect_left(range(holds + 1, next_try), True, key=fails)
 
     @cached_property
     def _retry(self) -> str | None:

@@ -9,6 +9,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
@@ -236,10 +237,9 @@ def kind_of(spec: MetricSpec) -> Kind:
     kind = KINDS[name]
     if kind.fixed_range and kind.reads_scores and spec.range not in (None, kind.fixed_range):
         raise ValueError(f"type {name} has the range [0, 1]. Use type: mean for another.")
-    if name in ("mean", "rate"):
+    if keys and name in ("mean", "rate"):
         kind = next((other for other in KINDS.values() if other.implied_by in keys), kind)
-    _check_keys(kind, keys)
-    checked = kind.model_validate(keys)
+    checked = _with_keys(kind, keys) if keys else _without_keys(kind)
     if spec.per_cluster and (len(checked.columns(spec)) > 1 or checked.category):
         raise ValueError(
             f"`per_cluster` combines the scores of one column, and a {kind.title} has two"
@@ -247,7 +247,12 @@ def kind_of(spec: MetricSpec) -> Kind:
     return checked
 
 
-def _check_keys(kind: type[Kind], keys: dict[str, Any]) -> None:
+@cache
+def _without_keys(kind: type[Kind]) -> Kind:
+    return _with_keys(kind, {})
+
+
+def _with_keys(kind: type[Kind], keys: dict[str, Any]) -> Kind:
     for key in keys.keys() - kind.model_fields.keys():
         if owners := [name for name, other in KINDS.items() if key in other.model_fields]:
             raise ValueError(f"`{key}` belongs to a metric of type {' or '.join(owners)}")
@@ -259,3 +264,4 @@ def _check_keys(kind: type[Kind], keys: dict[str, Any]) -> None:
     for key, field in kind.model_fields.items():
         if field.is_required() and key not in keys:
             raise ValueError(f"a metric of type {kind.type} needs `{key}`")
+    return kind.model_validate(keys)
