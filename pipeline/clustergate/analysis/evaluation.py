@@ -9,6 +9,7 @@ from clustergate.analysis.cluster_table import cluster_table
 from clustergate.analysis.conversations import with_text
 from clustergate.analysis.hidden_clusters import check_independence
 from clustergate.analysis.illustrations import illustrations
+from clustergate.analysis.measurement import find_together
 from clustergate.analysis.metric_rows import metric_rows, shown_metrics
 from clustergate.analysis.planning.advice import advise
 from clustergate.analysis.result import Result
@@ -66,6 +67,10 @@ def decide(analysis: Analysis) -> Evaluation:
     decisions: tuple[Decision, ...] = ()
     action, exit_code = None, 0
     if policy and analysis.rules:
+        bounded = (
+            (r, m) for r, m in analysis.asked if r.test not in ("max_failures", "no_regression")
+        )
+        find_together([(m, m.treatment(rule)) for rule, m in bounded], analysis.confidence)
         decisions = decide_rules([(rule, m.evidence(rule)) for rule, m in analysis.asked], policy)
         decisions = check_independence(analysis, decisions)
         action, exit_code = gate_outcome(decisions, policy)

@@ -4,9 +4,11 @@ from collections import defaultdict
 from dataclasses import replace
 from itertools import islice
 
+import numpy as np
+
 from clustergate.analysis.analysis import Analysis
 from clustergate.analysis.measurement import Measurement, Treatment, find_together
-from clustergate.intervals.methods import Estimator
+from clustergate.intervals.ratio import Ratio
 from clustergate.metrics import Metric
 from clustergate.metrics.kind import Pooled
 from clustergate.metrics.mean import Rate
@@ -166,9 +168,13 @@ def design_effect(measurement: Measurement) -> float | None:
     elif selection.cases.clusters is None:
         return None
     else:
+        cases = selection.cases.only(selection.cases.observed)
+        alone = metric.kind.linearised(metric, cases)
+        totals, sizes = map(cases.by_cluster, alone)
+        if cases.design.by_cluster:
+            totals, sizes = totals / sizes, np.ones(len(sizes))
         clustered, independent = (
-            Estimator(metric.kind.linearised(metric, cases)).standard_error or 0.0
-            for cases in (selection.cases, selection.cases.ungrouped())
+            Ratio.of(*sums).standard_error or 0.0 for sums in ((totals, sizes), alone)
         )
     return _rounded((clustered / independent) ** 2) if clustered and independent else None
 

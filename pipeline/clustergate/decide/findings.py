@@ -9,6 +9,9 @@ from clustergate.model.intervals import Bounds, Interval, PValue, Request
 from clustergate.model.policy import Policy, Rule
 from clustergate.model.states import Reason, State
 
+# A retest at a stricter level starts with so few resamples in a tail. Most answers need no more.
+_GLANCE = 16
+
 
 @dataclass(frozen=True)
 class Finding:
@@ -30,17 +33,20 @@ def find(rule: Rule, evidence: Evidence, policy: Policy, confidence: float) -> F
         cleared = check_tiers(rule, evidence, policy) or Verdict(State.PASS, ())
         return Finding(rule, evidence, cleared, None, confidence)
     request = Request(confidence=confidence)
+    is_glance = confidence != policy.confidence_level
     if rule.test == "max_failures":
         most = evidence.failures + evidence.possible_failures
         interval: Interval | None = Interval.exact(Bounds(evidence.failures, most))
     else:
-        interval = evidence.interval(request)
+        interval = evidence.interval(replace(request, in_tail=_GLANCE) if is_glance else request)
     verdict = check_tiers(rule, evidence, policy)
     while verdict is None:
         if interval is None:
             verdict = Verdict(State.INSUFFICIENT_EVIDENCE, (Reason.INTERVAL_UNAVAILABLE,))
         elif judge(rule, interval.narrowest).state == judge(rule, interval.widest).state:
             verdict = judge(rule, interval.bounds)
+        elif is_glance:
+            interval, is_glance = evidence.interval(request), False
         elif interval.refinable:
             interval = evidence.interval(replace(request, resamples=10 * interval.resamples + 9))
         else:

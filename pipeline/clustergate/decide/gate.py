@@ -21,10 +21,7 @@ _OUTAGE_FRACTION = 0.5
 
 
 def decide_rules(asked: Sequence[tuple[Rule, Evidence]], policy: Policy) -> tuple[Decision, ...]:
-    # The metrics of one scope go together, since they can share their draws.
-    by_scope = sorted(range(len(asked)), key=lambda index: str(asked[index][1].scope))
-    found = {index: find(*asked[index], policy, policy.confidence_level) for index in by_scope}
-    findings = [found[index] for index in range(len(asked))]
+    findings = [find(rule, evidence, policy, policy.confidence_level) for rule, evidence in asked]
     findings = judge_regressions(correct_families(findings, policy), policy)
     return tuple(_decision(finding, policy) for finding in findings)
 

@@ -9,7 +9,6 @@ import numpy as np
 from clustergate.model.intervals import Bounds, Interval, Request
 from clustergate.model.samples import Floats
 
-_RESAMPLES_IN_A_TAIL = 100
 # Resampling noise moves an order statistic further than this many deviations once in 1,000 tries.
 NOISE_DEVIATIONS = 3.1
 _MOST_RESAMPLES = 2_000_000
@@ -25,7 +24,7 @@ class Tail(NamedTuple):
 
 
 def resample_count(request: Request) -> int:
-    for_tails = min(round(_RESAMPLES_IN_A_TAIL / request.alpha), _MOST_RESAMPLES) - 1
+    for_tails = min(round(request.in_tail / request.alpha), _MOST_RESAMPLES) - 1
     return max(request.resamples, for_tails)
 
 

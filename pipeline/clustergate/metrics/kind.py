@@ -166,9 +166,11 @@ class Pooled(Kind):
     @abstractmethod
     def sample(self, metric: "Metric", cases: CaseSet, fill: Fill = None) -> Sample: ...
 
-    def linearised(self, metric: "Metric", cases: CaseSet) -> Sample:
-        """Sums that vary from suite to suite as the metric does."""
-        return self.sample(metric, cases)
+    def linearised(self, metric: "Metric", cases: CaseSet) -> tuple[Floats, Floats]:
+        """Each observed case's total and size, whose ratio of sums varies as the metric does."""
+        sample = self.sample(metric, cases.ungrouped())
+        assert isinstance(sample, Sums)
+        return sample.totals, sample.sizes
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

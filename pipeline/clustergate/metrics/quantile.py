@@ -7,7 +7,7 @@ from pydantic import Field
 
 from clustergate.metrics.kind import Metric, Pooled, registered
 from clustergate.metrics.reduced import OPPOSITE, Calls, CaseSet, Fill
-from clustergate.model.samples import Floats, Sums, Values
+from clustergate.model.samples import Floats, Values
 
 
 @registered
@@ -56,16 +56,11 @@ class Quantile(Pooled):
             floor=min(floor, floor * cases.design.baseline_factor),
         )
 
-    def linearised(self, metric: Metric, cases: CaseSet) -> Sums:
+    def linearised(self, metric: Metric, cases: CaseSet) -> tuple[Floats, Floats]:
         """A quantile varies as the share of calls above it does."""
-        cases = cases.only(cases.observed)
-        own, *baseline = (
-            _share_above(side.calls, self._of(side.calls.scores)) for side in cases.sides
-        )
-        totals, sizes = cases.by_cluster(own - sum(baseline)), cases.by_cluster(np.ones(len(own)))
-        if cases.design.by_cluster:
-            totals, sizes = totals / sizes, np.ones(len(sizes))
-        return Sums(totals=totals, sizes=sizes, clustered=True, value_range=(-1.0, 1.0))
+        runs = (side.calls for side in cases.sides)
+        own, *baseline = (_share_above(calls, self._of(calls.scores)) for calls in runs)
+        return own - sum(baseline), np.ones(len(own))
 
     def contributions(self, metric: Metric, cases: CaseSet) -> Floats:
         """Each case's share of calls above the quantile of all runs together."""
@@ -81,9 +76,8 @@ class Quantile(Pooled):
         return self._of(pooled, shift) - self._of(pooled)
 
     def _of(self, scores: Floats, shift: float = 0.0) -> float:
-        return float(
-            np.quantile(scores, np.clip(self.quantile + shift, 0, 1), method="inverted_cdf")
-        )
+        rank = min(max(math.ceil((self.quantile + shift) * len(scores)), 1), len(scores)) - 1
+        return float(np.partition(scores, rank)[rank])
 
 
 def _pooled(cases: CaseSet) -> Floats:

@@ -80,6 +80,8 @@ class Calls(NamedTuple):
 
     def means(self, values: Floats) -> Floats:
         """Each case's mean of a value that every call has. NaN for a case without a call."""
+        if len(values) == len(self.counts) and self.counts.all():
+            return values
         owners = np.repeat(np.arange(len(self.counts)), self.counts)
         totals = np.bincount(owners, values, len(self.counts))
         means: Floats = totals / np.where(self.counts, self.counts, np.nan)
@@ -114,7 +116,7 @@ class CaseScores:
     def observed(self) -> Flags:
         return ~np.isnan(self.values)
 
-    @property
+    @cached_property
     def calls(self) -> Calls:
         return self.several_calls or Calls(
             self.values[self.observed], self.observed.astype(np.int64)

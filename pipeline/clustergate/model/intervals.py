@@ -25,6 +25,8 @@ class Request:
     confidence: float = DEFAULT_CONFIDENCE
     # The least number. A high confidence level, or very few kinds of cluster, takes more.
     resamples: int = LEAST_RESAMPLES
+    # How many of them are to lie beyond each bound, at least.
+    in_tail: int = 100
     seed: int = SEED
     # Take no resamples: `narrowest` and `widest` then enclose whatever they could give.
     sketch: bool = False

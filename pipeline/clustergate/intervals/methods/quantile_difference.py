@@ -18,11 +18,11 @@ from clustergate.intervals.methods.quantile import QuantileFit
 from clustergate.intervals.tails import resample_count, resampled_interval, tail_rank, upper_tail
 from clustergate.model.intervals import Bounds, Interval, Request
 from clustergate.model.samples import Floats, Integers, Values
-from clustergate_kernels.weighted_ranks import weighted_ranks
+from clustergate_kernels.weighted_ranks import Weights, exponential_weights, weighted_ranks
 
 _WEIGHTS_PER_TASK = 200_000
-_RESAMPLES_PER_TASK = (32, 512)
-# An exponential weight costs about as much as this many bootstrap draws.
+_RESAMPLES_PER_TASK = (32, 1024)
+# A weight and its use cost about as much as this many bootstrap draws.
 _WEIGHT_COST = 10
 # `excludes` looks at this many resamples in turn, until luck is this unlikely to explain them.
 _GLANCES = (48, 144, 384, 512, 512)
@@ -31,6 +31,8 @@ _DOUBT = 1e-5
 _STRICTER = 10
 _MOST_TO_RESAMPLE_AGAIN = 500
 _SPLITS = 256
+# A Gamma weight costs about as much as this many exponential ones.
+_WORTH_MERGING = 10
 
 
 class _Window(NamedTuple):
@@ -159,8 +161,10 @@ class _Resampler:
         doubted = len(longest) == 1 and sample.largest_size is None and not sample.by_cluster
         active = np.zeros(len(sizes), bool)
         active[own.owners] = active[other.owners] = active[longest[0]] = True
-        merged, self._members = _alike(np.flatnonzero(~active), own, other)
-        units = np.concatenate([np.flatnonzero(active), merged])
+        kinds, members = _alike(np.flatnonzero(~active), own, other)
+        merges = members >= _WORTH_MERGING
+        apart, self._members = np.repeat(kinds[~merges], members[~merges]), members[merges]
+        units = np.concatenate([np.flatnonzero(active), apart, kinds[merges]])
         unit_of = np.cumsum(active) - 1
 
         self.units = len(units)
@@ -176,7 +180,7 @@ class _Resampler:
 
     def differences(self, generator: np.random.Generator, count: int) -> Floats:
         """(2, count): the falls that make the lower bound, and the rises that make the upper."""
-        weights = generator.standard_exponential((self.units, count))
+        weights = exponential_weights(generator, self.units, count)
         if merged := len(self._members):
             weights[-merged:] = generator.standard_gamma(self._members[:, None], (merged, count))
         unseen = generator.standard_exponential(count)
@@ -186,24 +190,24 @@ class _Resampler:
             differences = np.maximum(differences, self._differences(weights, unseen))
         return differences
 
-    def _differences(self, weights: Floats, unseen: Floats) -> Floats:
+    def _differences(self, weights: Weights, unseen: Floats) -> Floats:
         own, other = (_quantiles(each, weights, unseen, self._sample) for each in self._windows)
         # ∞ − ∞ arises only from missing scores and time-outs, and counts against the bound.
         with np.errstate(invalid="ignore"):
             return np.fmin((other[1] - own[0], own[1] - other[0]), np.inf)
 
 
-def _alike(quiet: Integers, own: _Window, other: _Window) -> tuple[Integers, Floats]:
+def _alike(quiet: Integers, own: _Window, other: _Window) -> tuple[Integers, Integers]:
     """One of each set of clusters with the same counts in both runs, and how many it stands for."""
     if not len(quiet):
-        return quiet, np.empty(0)
+        return quiet, quiet
     sizes = own.calls[quiet] * (other.calls.max() + 1) + other.calls[quiet]
     profile = [np.unique(sizes).searchsorted(sizes), own.before[quiet], other.before[quiet]]
     keys = np.ravel_multi_index(profile, [counts.max() + 1 for counts in profile])
     kinds, members = np.unique_counts(keys)
     examples = np.empty(len(kinds), np.int64)
     examples[kinds.searchsorted(keys)] = quiet
-    return examples, members.astype(np.float64)
+    return examples, members
 
 
 def _window(values: Floats, clusters: Integers | None, sample: Values) -> _Window:
@@ -231,7 +235,7 @@ def _window(values: Floats, clusters: Integers | None, sample: Values) -> _Windo
     return _Window(reachable, owners[inside], before, calls, imagined)
 
 
-def _quantiles(window: _Window, weights: Floats, unseen: Floats, sample: Values) -> Floats:
+def _quantiles(window: _Window, weights: Weights, unseen: Floats, sample: Values) -> Floats:
     """(2, B): the weighted quantile with the imagined cluster at the floor, and with it at +∞."""
     q, calls = sample.quantile, window.calls
     scales = 1 / calls if sample.by_cluster else np.ones(len(calls))
@@ -246,6 +250,6 @@ def _quantiles(window: _Window, weights: Floats, unseen: Floats, sample: Values)
 
 METHODS = (
     IntervalMethod(
-        "quantile_difference/2", QuantileDifference, "quantile", paired=True, validated=True
+        "quantile_difference/3", QuantileDifference, "quantile", paired=True, validated=True
     ),
 )
