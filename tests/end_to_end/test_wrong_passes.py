@@ -70,6 +70,15 @@ class TestErrors:
         assert cg.gate(hanging(0.01, error=error), rules).allowed
         assert cg.gate(hanging(0.08, error="HTTP 503"), rules).allowed
 
+    @pytest.mark.parametrize(("name", "is_time"), [("e2e", True), ("wait", True), ("cost", False)])
+    def test_a_duration_need_not_be_named_as_one(self, name, is_time):
+        frame, accepts = hanging(0.08).rename({"latency_ms": name}), {"max_missing_fraction": 0.1}
+        tail = policy({"metric": "p95", "max": 1000} | accepts, metrics=[P95 | {"source": name}])
+        mean = policy({"metric": name, "max": 180} | accepts)
+        assert [cg.gate(frame, rules).allowed for rules in (tail, mean)] == [not is_time] * 2
+        assert cg.gate(frame, mean, range=f"{name}=0:200").allowed
+        assert not cg.gate(frame, mean, range=f"{name}=0:1000").allowed
+
     def test_many_time_outs_fail_a_ceiling_below_the_limit(self):
         result = cg.gate(hanging(0.2), policy({"metric": "p95", "max": 900}, metrics=[P95]))
         assert (result.exit_code, result.metrics[0].estimate) == (1, 1000)

@@ -99,7 +99,7 @@ def _tier_wording(reason: Reason, finding: Finding, policy: Policy) -> Wording |
         case Reason.MISSINGNESS_UNBOUNDED if not evidence.knows_time_limit:
             return Wording(
                 f"{counted(counts.timeouts, 'call')} timed out, and the run does not say when.",
-                "Declare the metric's range, with the time limit as its top."
+                "Declare the metric's range, whose top is the time limit if the metric is a time."
                 if evidence.metric.kind.reads_scores
                 else "Give those rows the time that they took.",
             )

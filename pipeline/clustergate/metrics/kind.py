@@ -20,7 +20,7 @@ from clustergate.metrics.reduced import CaseSet, ClusterSums, Fill
 from clustergate.model.declarations import Direction, Document, MetricSpec
 from clustergate.model.errors import quoted, suggestion
 from clustergate.model.formatting import Unit
-from clustergate.model.name_hints import is_duration
+from clustergate.model.name_hints import is_duration, may_be_duration
 from clustergate.model.samples import Floats, Sample, Sums
 
 Range = tuple[float, float]
@@ -89,7 +89,10 @@ class Kind(Document):
         """The column of durations that it reads, unless a slow call would be no loss."""
         source = metric.source(is_baseline)
         is_measure = self.reads_scores and not metric.pass_fail and metric.direction != "min"
-        return source if is_measure and is_duration(source) else None
+        # Whatever has to stay low could be a time, unless it is a share or its name says not.
+        is_suspect = metric.direction == "max" and metric.value_range != UNIT_RANGE
+        is_time = may_be_duration(source) if is_suspect else is_duration(source)
+        return source if is_measure and is_time else None
 
     def late_cells(self, metric: "Metric", is_baseline: bool, took: float) -> dict[str, float]:
         """What a call that timed out counts as, in the columns that it could not fill."""

@@ -13,6 +13,10 @@ _HARM = re.compile(
 )
 _NEGATION = re.compile(r"no|not|non|without|free")
 _QUANTITY = re.compile(r"costs?|price|usd|tokens|latency|duration|count")
+_COUNTED = re.compile(
+    r"steps|turns|calls|retries|words|chars|characters|bytes|[kmg]b|len|length|size|distance|edits"
+    r"|rank|score|rating|rate|ratio|share|percent|pct|per|n|num"
+)
 _CODE = re.compile(r"id|idx|index|code|status|seed|turn|version|year|date|timestamp|tstamp|ts|at")
 _IDENTIFIER = re.compile(
     r"id|idx|index|key|no|conv|convo|doc|document|passage|question|task|item|example|user"
@@ -27,6 +31,13 @@ def is_duration(name: str) -> bool:
     """`latency_ms` and `totalTime` are, and `tokens_per_second` is not."""
     words = _words(name)
     return "per" not in words and any(map(_DURATION.fullmatch, words))
+
+
+def may_be_duration(name: str) -> bool:
+    """`e2e` may be. `cost`, `wer` and `turns` say that they are something else."""
+    words = _words(name)
+    is_named = any(kind.fullmatch(word) for word in words for kind in (_HARM, _QUANTITY, _COUNTED))
+    return is_duration(name) or not is_named
 
 
 def per_second(name: str) -> float | None:
