@@ -244,3 +244,10 @@ def test_an_option_that_is_empty_or_given_twice_is_refused(argv, words, capsys):
 
 def test_a_flag_or_a_repeatable_option_may_be_repeated():
     assert invoke([*GATE, "--json", "--json", "--report=a.md", "--report=b.md"]) == 3
+
+
+def test_a_report_may_lie_in_a_folder_named_like_the_runs():
+    Path("nightly").mkdir()
+    assert invoke(["ingest", GATE[1], "--name", "nightly"]) == 0
+    assert invoke(["history", "exact_label", "--name", "nightly", "--report=nightly/h.json"]) == 0
+    assert json.loads(Path("nightly/h.json").read_text())["metric"] == "exact_label"

@@ -131,6 +131,8 @@ def _option(name: str, kind: Any, placeholder: str | None, text: str) -> inspect
 def _paths(given: Mapping[str, Any]) -> Iterator[str]:
     """Every argument that could name a file, so that no report is written over one."""
     for name, value in given.items():
+        if name in ("name", "runs_by", "time_from"):
+            continue
         if name not in _SHARED or _SHARED[name][1] == "FILE":
             for item in value if isinstance(value, list | tuple) else [value]:
                 if isinstance(item, str | os.PathLike):
