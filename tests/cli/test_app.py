@@ -16,7 +16,7 @@ from junitparser import JUnitXml
 from tests.conftest import ROOT
 from tests.report.samples import everywhere, result
 
-from clustergate.api import judging
+import clustergate
 from clustergate.cli.app import COMMANDS, invoke
 from clustergate.model.errors import ConfigurationError, StoreError
 from clustergate.report.files import ENDINGS
@@ -30,7 +30,7 @@ CLUSTERGATE = [sys.executable, "-m", "clustergate"]
 @pytest.fixture
 def gate_does(monkeypatch):
     """Stands a function in for the work of `gate`."""
-    return lambda work: monkeypatch.setattr(judging, "gate", lambda *given, **keywords: work())
+    return lambda work: monkeypatch.setattr(clustergate, "gate", lambda *given, **keywords: work())
 
 
 def raising(error):

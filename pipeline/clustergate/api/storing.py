@@ -71,34 +71,39 @@ def ingest(
     `skip_existing`, a source whose cases are already stored gives that run's id, unless `name`
     would then mean other cases. `policy` lends its `columns` and `slices`.
     """
+    stored = ingest_each(source, name, time, runs_by, time_from, skip_existing, policy, **keywords)
+    ids = [item.run_id for item in stored]
+    return ids[0] if is_one(source) and len(ids) == 1 and not runs_by else ids
+
+
+def ingest_each(
+    source: object,
+    name: str | None = None,
+    time: Times = None,
+    runs_by: str | None = None,
+    time_from: str | None = None,
+    skip_existing: bool = False,
+    policy: PolicySource | None = None,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+    **keywords: Unpack[Keywords],
+) -> list[Ingested]:
+    """`ingest`, with what became of each source. All are checked before the first is written."""
     options = CheckedRequest.of(policy, keywords, decides=False).options
     if isinstance(source, list | tuple) and not source:
         return []
     with gather(source, options, None, runs_by, time_from, time) as members:
-        ids = [item.run_id for item in store_members(members, name, skip_existing, options)]
-    return ids[0] if is_one(source) and len(ids) == 1 and not runs_by else ids
-
-
-def store_members(
-    members: Sequence[Member],
-    name: str | None,
-    skip_existing: bool,
-    options: Options,
-    progress: Callable[[int, int], None] = lambda done, total: None,
-) -> list[Ingested]:
-    """Every run is read and checked before the first is written."""
-    store = open_store(options.store)
-    names = [_name_for(member, name) for member in members]
-    store.check_run_names(set(names))
-    if name is not None:
-        refuse_unordered(members)
-    _refuse_future(members)
-    runs = []
-    for member, own_name in zip(members, names, strict=True):
-        run = _with_readable_scores(_declare(member.load(store, options), options))
-        runs.append(pack(replace(run, name=own_name)))
-        del run  # Or it would be held while the next is read.
-        progress(len(runs), len(members))
+        store = open_store(options.store)
+        names = [_name_for(member, name) for member in members]
+        store.check_run_names(set(names))
+        if name is not None:
+            refuse_unordered(members)
+        _refuse_future(members)
+        runs = []
+        for member, own_name in zip(members, names, strict=True):
+            run = _with_readable_scores(_declare(member.load(store, options), options))
+            runs.append(pack(replace(run, name=own_name)))
+            del run  # Or it would be held while the next is read.
+            progress(len(runs), len(members))
     new, holders = find_new(store, runs) if skip_existing else (range(len(runs)), {})
     added = dict(zip(new, store.add([runs[place] for place in new]), strict=True))
     by_digest = {runs[place].digest: entry for place, entry in added.items()}

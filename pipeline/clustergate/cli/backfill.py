@@ -1,22 +1,19 @@
 """`clustergate backfill`."""
 
-from typing import TYPE_CHECKING, Annotated, Unpack
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from clustergate.cli.options import PAIRING, READING, PolicyFile, RunsBy, TimeFrom, command
+import clustergate
+from clustergate.cli.options import PAIRING, READING, SERIES, PolicyFile, command
 from clustergate.cli.output import Output
-from clustergate.cli.runs import RunName
 from clustergate.report import text
 
-if TYPE_CHECKING:
-    from clustergate.api.backfill import Backfill
-    from clustergate.model.options import Keywords
-
 _ERRORS_SHOWN = 5
+_BATCH = ("against", "window", *SERIES, "workers", "scheduler")
 
 
-@command(*READING, *PAIRING, "skip_comparisons", "store", "json", reports=(".html",))
+@command(*_BATCH, *READING, *PAIRING, "skip_comparisons", "store", "json", reports=(".html",))
 def backfill(
     output: Output,
     policy: PolicyFile,
@@ -25,28 +22,7 @@ def backfill(
         list[str] | None,
         Argument(metavar="SOURCE", help="Files or stored runs. Default: all stored runs."),
     ] = None,
-    against: Annotated[
-        list[str] | None,
-        Option(
-            "--against",
-            metavar="previous|SOURCE",
-            help="Compare each run with the one before it, or all with this baseline. Repeatable.",
-        ),
-    ] = None,
-    window: Annotated[
-        int | None,
-        Option("--window", metavar="N", help="With --against previous: up to N runs before each."),
-    ] = None,
-    name: RunName = None,
-    runs_by: RunsBy = None,
-    time_from: TimeFrom = None,
-    workers: Annotated[
-        int | None, Option("--workers", metavar="N", help="Processes. Default: up to one a core.")
-    ] = None,
-    scheduler: Annotated[
-        str | None, Option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
-    ] = None,
-    **keywords: "Unpack[Keywords]",
+    **keywords: Any,
 ) -> int:
     """Decide many runs under one policy, with a row for each run and rule.
 
@@ -61,25 +37,10 @@ def backfill(
     from clustergate.read.yaml_files import load_policy
 
     rules = load_policy(policy)  # Before polars loads, so that a policy error comes at once.
-
-    from clustergate.api.backfill import backfill as decide_runs
+    with output.progress("Deciding") as advance:
+        result = clustergate.backfill(sources, policy=rules, out=out, progress=advance, **keywords)
     from clustergate.report.backfill import backfill_page
 
-    with output.progress("Deciding") as advance:
-        result = decide_runs(
-            sources or None,
-            policy=rules,
-            out=out,
-            against=against or None,
-            window=window,
-            runs_by=runs_by,
-            time_from=time_from,
-            name=name,
-            workers=workers,
-            scheduler=scheduler,
-            progress=advance,
-            **keywords,
-        )
     output.write_reports(lambda ending: backfill_page(result.rows))
     _note_errors(output, result)
     if result.without_baseline:
@@ -102,7 +63,7 @@ def backfill(
     return result.exit_code
 
 
-def _note_errors(output: Output, result: "Backfill") -> None:
+def _note_errors(output: Output, result: "clustergate.Backfill") -> None:
     errors = result.rows.select("source", "error").drop_nulls()
     for source, error in errors.head(_ERRORS_SHOWN).iter_rows():
         output.note(f"ERROR {text.name(source)}: {text.plain(error)}")

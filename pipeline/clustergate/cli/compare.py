@@ -4,12 +4,13 @@ from typing import Annotated, Any
 
 from typer import Argument
 
-from clustergate.cli.options import PAIRING, READING, OptionalPolicyFile, command
+import clustergate
+from clustergate.cli.options import PAIRING, READING, SHOWING, command
 from clustergate.cli.output import Output
 from clustergate.report.files import ENDINGS
 
 
-@command(*READING, *PAIRING, "slice", "metrics", "failures", "store", "json", reports=ENDINGS)
+@command("policy", *READING, *PAIRING, *SHOWING, "store", "json", reports=ENDINGS)
 def compare(
     output: Output,
     candidate: Annotated[str, Argument(metavar="CANDIDATE", help="The new run: file or stored.")],
@@ -17,7 +18,6 @@ def compare(
         list[str],
         Argument(metavar="BASELINE...", help="Runs to measure it against, or a range: v1~0..6."),
     ],
-    policy: OptionalPolicyFile = None,
     **keywords: Any,
 ) -> int:
     """Show or decide on the paired differences from one or more baseline runs.
@@ -28,6 +28,4 @@ def compare(
       clustergate compare all.csv all.csv \\
         --candidate-where model=new --baseline-where model=old
     """
-    from clustergate.api import judging
-
-    return output.publish(judging.compare(candidate, baselines, policy, **keywords))
+    return output.publish(clustergate.compare(candidate, baselines, **keywords))

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import clustergate
 from clustergate.cli.options import READING, PolicyFile, Source, command
 from clustergate.cli.output import Output
 from clustergate.report.files import ENDINGS
@@ -15,6 +16,4 @@ def gate(output: Output, source: Source, policy: PolicyFile, **keywords: Any) ->
       clustergate gate results.jsonl --policy release.yaml
       clustergate gate latest --policy release.yaml --report report.html
     """
-    from clustergate.api import judging
-
-    return output.publish(judging.gate(source, policy, **keywords))
+    return output.publish(clustergate.gate(source, policy, **keywords))

@@ -1,19 +1,16 @@
 """`clustergate history`."""
 
-from typing import TYPE_CHECKING, Annotated, Unpack
+from typing import Annotated, Any
 
 from typer import Argument
 
-from clustergate.cli.options import READING, OptionalPolicyFile, RunsBy, TimeFrom, command
+import clustergate
+from clustergate.cli.options import READING, SERIES, command
 from clustergate.cli.output import Output
-from clustergate.cli.runs import Last, RunName
 from clustergate.report.files import ENDINGS_WITHOUT_JUNIT
 
-if TYPE_CHECKING:
-    from clustergate.model.options import Keywords
 
-
-@command(*READING, "store", "json", reports=ENDINGS_WITHOUT_JUNIT)
+@command(*SERIES, "last", "policy", *READING, "store", "json", reports=ENDINGS_WITHOUT_JUNIT)
 def history(
     output: Output,
     metric: Annotated[str, Argument(metavar="METRIC", help="A column or a declared metric.")],
@@ -21,12 +18,7 @@ def history(
         list[str] | None,
         Argument(metavar="SOURCE", help="Files or stored runs. Default: all stored runs."),
     ] = None,
-    name: RunName = None,
-    runs_by: RunsBy = None,
-    time_from: TimeFrom = None,
-    last: Last = None,
-    policy: OptionalPolicyFile = None,
-    **keywords: "Unpack[Keywords]",
+    **keywords: Any,
 ) -> int:
     """Show one metric, with its interval, in each run, oldest first.
 
@@ -35,18 +27,6 @@ def history(
       clustergate history latency_p50 --policy release.yaml --report history.html
       clustergate history exact_label nights/ --time-from filename
     """
-    from clustergate.api.history import history as measure_runs
-
     with output.progress("Measuring") as advance:
-        result = measure_runs(
-            metric,
-            name,
-            sources=sources or None,
-            runs_by=runs_by,
-            time_from=time_from,
-            last=last,
-            policy=policy,
-            progress=advance,
-            **keywords,
-        )
+        result = clustergate.history(metric, sources=sources, progress=advance, **keywords)
     return output.publish(result)

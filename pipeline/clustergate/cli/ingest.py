@@ -1,36 +1,24 @@
 """`clustergate ingest`."""
 
-from typing import TYPE_CHECKING, Annotated, Unpack
+from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument
 
-from clustergate.cli.options import READING, RunsBy, TimeFrom, command
+from clustergate.cli.options import READING, command
 from clustergate.cli.output import Output
 
-if TYPE_CHECKING:
-    from clustergate.model.options import Keywords
+_STORING = ("name", "time", "runs_by", "time_from", "skip_existing", "policy")
+_HELPS = {
+    "name": "The series that the runs belong to.",
+    "policy": "Use this policy's columns and slices.",
+}
 
 
-@command(*READING, "slice", "store", "json")
+@command(*_STORING, *READING, "slice", "store", "json", helps=_HELPS)
 def ingest(
     output: Output,
     files: Annotated[list[str], Argument(metavar="FILE", help="Results files or folders.")],
-    name: Annotated[
-        str | None, Option("--name", metavar="NAME", help="The series that the runs belong to.")
-    ] = None,
-    time: Annotated[
-        str | None,
-        Option("--time", metavar="TIME", help="When they ran, in ISO 8601. Default: now."),
-    ] = None,
-    runs_by: RunsBy = None,
-    time_from: TimeFrom = None,
-    skip_existing: Annotated[
-        bool, Option("--skip-existing", help="Skip a file whose cases are already stored.")
-    ] = False,
-    policy: Annotated[
-        str | None, Option("--policy", metavar="FILE", help="Use this policy's columns and slices.")
-    ] = None,
-    **keywords: "Unpack[Keywords]",
+    **keywords: Any,
 ) -> int:
     """Store results, each file as a new run, and print the run ids.
 
@@ -41,18 +29,14 @@ def ingest(
       clustergate ingest old.csv --name nightly --time 2026-03-01 --skip-existing
       clustergate ingest warehouse.parquet --name nightly --runs-by night
     """
-    from clustergate.analysis.request import CheckedRequest
+    from clustergate.read.yaml_files import load_policy
 
-    options = CheckedRequest.of(policy, keywords, decides=False).options
+    if "policy" in keywords:  # Before polars loads, so that a policy error comes at once.
+        keywords["policy"] = load_policy(keywords["policy"])
+    from clustergate.api.storing import ingest_each
 
-    from clustergate.analysis.series import gather
-    from clustergate.api.storing import store_members
-
-    with (
-        output.progress("Reading") as advance,
-        gather(files, options, None, runs_by, time_from, time) as members,
-    ):
-        stored = store_members(members, name, skip_existing, options, advance)
+    with output.progress("Reading") as advance:
+        stored = ingest_each(files, progress=advance, **keywords)
     for note in dict.fromkeys(note for item in stored for note in item.notes):
         output.note(f"Note: {note}")
     for item in stored:

@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 from typer import Argument
 
+import clustergate
 from clustergate.cli.options import PAIRING, READING, PolicyFile, Source, command
 from clustergate.cli.output import Output
 from clustergate.report.files import ENDINGS_WITHOUT_JUNIT
@@ -26,6 +27,4 @@ def plan(
       clustergate plan latest --policy release.yaml
       clustergate plan latest released --policy release.yaml
     """
-    from clustergate.api import judging
-
-    return output.publish(judging.plan(source, policy, baselines or None, **keywords))
+    return output.publish(clustergate.plan(source, policy, baselines, **keywords))

@@ -1,34 +1,29 @@
 """`clustergate runs`."""
 
-from typing import Annotated
+from typing import Any
 
-from typer import Option
-
+import clustergate
 from clustergate.cli.options import command
 from clustergate.cli.output import Output
 
-RunName = Annotated[str | None, Option("--name", metavar="NAME", help="Only runs of this name.")]
-Last = Annotated[int | None, Option("--last", metavar="N", help="Only the newest N runs.")]
 
-
-@command("store", "json")
-def runs(output: Output, name: RunName = None, last: Last = None, **store: str) -> int:
+@command("name", "last", "store", "json")
+def runs(output: Output, **keywords: Any) -> int:
     """List the stored runs, newest first.
 
     Examples:
       clustergate runs --name nightly --last 7
       clustergate runs --json
     """
-    from clustergate.api import storing
     from clustergate.model.results import to_json_form
-    from clustergate.report import text
+    from clustergate.report import text, wording
     from clustergate.report.renderers import terminal
 
-    rows = storing.runs(name, last=last, **store).to_dicts()
+    rows = clustergate.runs(**keywords).to_dicts()
     lines = [
         [
             row["run_id"],
-            f"{row['time']:%Y-%m-%d %H:%M}" if row["time"] else "",
+            wording.minute(row["time"]),
             text.name(row["name"] or ""),
             row["status"] if row["rows"] is None else f"{row['rows']:,}",
             text.name(", ".join(row["tags"])),

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from typer import Argument
 
+import clustergate
 from clustergate.cli.options import command
 from clustergate.cli.output import Output
 from clustergate.report import text
@@ -24,8 +25,6 @@ def tag(
       clustergate tag latest released
       clustergate tag released~1 released
     """
-    from clustergate.api import storing
-
-    run_id = storing.tag(source, tag, **store)
+    run_id = clustergate.tag(source, tag, **store)
     output.show(f"{text.name(tag)} is now {run_id}", {"tag": tag, "run_id": run_id})
     return 0
