@@ -7,9 +7,9 @@ from pathlib import Path
 import polars as pl
 import pytest
 from tests.conftest import ROOT
+from tests.report.samples import backfill_page
 
 import clustergate as cg
-from clustergate.report.backfill import backfill_page
 from clustergate.report.files import ENDINGS, ENDINGS_WITHOUT_JUNIT
 
 

@@ -19,6 +19,8 @@ from clustergate.model.results import (
     RunSummary,
 )
 from clustergate.model.states import Action, Reason, State
+from clustergate.report.renderers import html
+from clustergate.report.sections import backfill
 
 TIME = datetime(2027, 1, 2, 3, 4, 5, tzinfo=UTC)
 DIGEST = "sha256:" + "ab" * 32
@@ -203,3 +205,7 @@ def history(runs=12, text="nightly"):
         )
 
     return History(text, tuple(map(point, range(runs))))
+
+
+def backfill_page(rows):
+    return html.render(backfill.outline(rows))

@@ -10,11 +10,10 @@ import polars as pl
 import pytest
 from playwright.sync_api import sync_playwright
 from tests.conftest import ROOT
-from tests.report.samples import HOSTILE, OPEN, everywhere, history, result
+from tests.report.samples import HOSTILE, OPEN, backfill_page, everywhere, history, result
 
 import clustergate as cg
 from clustergate.model.states import State
-from clustergate.report.backfill import backfill_page
 from clustergate.report.failure import Failure
 from clustergate.report.frames import decision_row
 

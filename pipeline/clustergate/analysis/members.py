@@ -12,13 +12,12 @@ import polars as pl
 
 from clustergate.analysis.sources import as_list, expand, identity, load_stored, locate, read_source
 from clustergate.model.cases import Run
-from clustergate.model.errors import ClustergateError, InputError, quoted
+from clustergate.model.errors import ClustergateError, InputError, is_outage, quoted
 from clustergate.model.options import Options
 from clustergate.read.files import ending
 from clustergate.read.formats.registry import known_endings
 from clustergate.read.splitting import Piece, as_date
 from clustergate.store.catalog import Catalog
-from clustergate.store.errors import is_outage
 from clustergate.store.keys import Entry
 from clustergate.store.objects import refuse_url
 from clustergate.store.records import encodable

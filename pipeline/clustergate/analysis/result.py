@@ -13,14 +13,15 @@ from clustergate.model.results import (
     Background,
     Decision,
     Evaluation,
+    HistoryDocument,
     HistoryPoint,
     MetricResult,
+    PlanDocument,
     to_json_form,
 )
 from clustergate.model.states import Action
 from clustergate.report import frames, junit
 from clustergate.report.blocks import Outline
-from clustergate.report.documents import HistoryDocument, PlanDocument
 from clustergate.report.files import check_report_path, json_text, write_report
 from clustergate.report.outlines import NO_BACKGROUND, outline
 from clustergate.report.renderers import html, markdown, terminal

@@ -11,11 +11,10 @@ from clustergate.analysis.request import CheckedRequest
 from clustergate.analysis.result import History
 from clustergate.analysis.series import in_time_order, select
 from clustergate.api.storing import newest
-from clustergate.model.errors import ClustergateError, UnfinishedRunError
+from clustergate.model.errors import ClustergateError, UnfinishedRunError, is_outage
 from clustergate.model.options import Keywords
 from clustergate.model.results import HistoryPoint
 from clustergate.read.yaml_files import PolicySource
-from clustergate.store.errors import is_outage
 from clustergate.store.runs import open_store
 
 

@@ -16,9 +16,8 @@ from clustergate.analysis.sources import refuse_repeats, without_copies, without
 from clustergate.batch.jobs import Job, Settings, content_of
 from clustergate.batch.rows import Row, decided_rows, error_row, to_frame
 from clustergate.model.cases import PayloadLoader, Run, no_payloads
-from clustergate.model.errors import ClustergateError, InputError, StoreError
+from clustergate.model.errors import ClustergateError, InputError, StoreError, is_outage
 from clustergate.model.options import Options
-from clustergate.store.errors import is_outage
 from clustergate.store.objects import is_url
 from clustergate.store.runs import open_store
 

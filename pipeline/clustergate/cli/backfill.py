@@ -39,9 +39,10 @@ def backfill(
     rules = load_policy(policy)  # Before polars loads, so that a policy error comes at once.
     with output.progress("Deciding") as advance:
         result = clustergate.backfill(sources, policy=rules, out=out, progress=advance, **keywords)
-    from clustergate.report.backfill import backfill_page
+    from clustergate.report.renderers import html
+    from clustergate.report.sections.backfill import outline
 
-    output.write_reports(lambda ending: backfill_page(result.rows))
+    output.write_reports(lambda ending: html.render(outline(result.rows)))
     _note_errors(output, result)
     if result.without_baseline:
         output.note(

@@ -40,6 +40,15 @@ class StoreError(ClustergateError):
     label = "Store error"
 
 
+class UnreadableError(StoreError):
+    """One file is damaged, locked or too new. Work on other runs may go on."""
+
+
+def is_outage(error: BaseException) -> bool:
+    """Whether the store itself has failed, so that no further run is worth trying."""
+    return isinstance(error, StoreError) and not isinstance(error, UnreadableError)
+
+
 def quoted(value: object) -> str:
     """A user's value for a message: short, on one line, with control characters escaped."""
     text = str(value)

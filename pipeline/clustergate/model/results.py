@@ -222,6 +222,37 @@ class HistoryPoint:
     source: str = ""
 
 
+@dataclass(frozen=True, kw_only=True)
+class PlanDocument:
+    """The JSON document of `plan`. It has no action, since `plan` is not a gate."""
+
+    schema_version: int = SCHEMA_VERSION
+    runs: tuple[RunSummary, ...]
+    metrics: tuple[MetricResult, ...]
+    decisions: tuple[Decision, ...]
+    advice: tuple[Advice, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class HistoryDocument:
+    """The JSON document of `history`."""
+
+    schema_version: int = SCHEMA_VERSION
+    metric: str
+    points: tuple[HistoryPoint, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ErrorDocument:
+    """The JSON document of any command that could not finish."""
+
+    schema_version: int = SCHEMA_VERSION
+    action: Literal["BLOCK"] = "BLOCK"
+    exit_code: int
+    # The line on stderr: `label: message`.
+    error: str
+
+
 def to_json_form(value: Any) -> Any:
     """Any of these types as plain dicts, lists, strings and numbers."""
     if is_dataclass(value):

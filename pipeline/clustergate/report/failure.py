@@ -20,8 +20,7 @@ class Failure:
         return plain_lines(f"{self.label}: {self.message}")
 
     def to_dict(self) -> Any:
-        from clustergate.model.results import to_json_form
-        from clustergate.report.documents import ErrorDocument
+        from clustergate.model.results import ErrorDocument, to_json_form
 
         return to_json_form(ErrorDocument(exit_code=self.exit_code, error=str(self)))
 

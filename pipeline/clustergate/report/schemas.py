@@ -11,8 +11,7 @@ from clustergate.model.config import Config
 from clustergate.model.declarations import MetricSpec, OneOrMany
 from clustergate.model.policy import Policy
 from clustergate.model.ranks import RankDocument
-from clustergate.model.results import Evaluation
-from clustergate.report.documents import ErrorDocument, HistoryDocument, PlanDocument
+from clustergate.model.results import ErrorDocument, Evaluation, HistoryDocument, PlanDocument
 
 _TYPES: dict[str, Any] = {
     "report": Evaluation | ErrorDocument,

@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.error import HTTPError
 from urllib.request import urlopen
 
-from clustergate.model.errors import InputError, StoreError
-from clustergate.store.errors import UnreadableError
+from clustergate.model.errors import InputError, StoreError, UnreadableError
 from clustergate.store.s3_requests import cause, send
 
 if TYPE_CHECKING:

@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from functools import cached_property
 
-from clustergate.model.errors import InputError, quoted, suggestion
-from clustergate.store.errors import UnreadableError
+from clustergate.model.errors import InputError, UnreadableError, quoted, suggestion
 from clustergate.store.keys import LATEST, MANIFESTS, RUN_ID, STARTED, Entry, is_run_file, label_of
 from clustergate.store.objects import Objects, refuse_url
 from clustergate.store.records import RunRecord, read_record

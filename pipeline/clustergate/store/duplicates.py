@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 
-from clustergate.store.errors import UnreadableError
+from clustergate.model.errors import UnreadableError
 from clustergate.store.keys import Entry
 from clustergate.store.records import Manifest
 from clustergate.store.runs import Store

@@ -7,8 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from clustergate.host.writing import write_atomically
-from clustergate.model.errors import InputError, StoreError
-from clustergate.store.errors import UnreadableError
+from clustergate.model.errors import InputError, StoreError, UnreadableError
 
 
 class Folder:

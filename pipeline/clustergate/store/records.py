@@ -7,8 +7,8 @@ from typing import Annotated, TypeVar
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, PlainSerializer, ValidationError
 
 from clustergate.model.declarations import Columns, MetricSpec
+from clustergate.model.errors import UnreadableError
 from clustergate.model.version import __version__
-from clustergate.store.errors import UnreadableError
 from clustergate.store.objects import Objects
 
 FORMAT_VERSION = 1

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from functools import partial
 
 from clustergate.model.cases import Run
-from clustergate.model.errors import InputError, quoted
+from clustergate.model.errors import InputError, UnreadableError, quoted
 from clustergate.store import finished
 from clustergate.store.catalog import Catalog
-from clustergate.store.errors import UnreadableError
 from clustergate.store.journal import Journal
 from clustergate.store.keys import Entry, check_name, new_run
 from clustergate.store.objects import Objects, is_url, open_objects

@@ -5,8 +5,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cached_property
 
-from clustergate.model.errors import quoted
-from clustergate.store.errors import UnreadableError
+from clustergate.model.errors import UnreadableError, quoted
 from clustergate.store.keys import LABEL, TAGS, Entry, is_run_file, label_of
 from clustergate.store.objects import Objects
 from clustergate.store.records import TagMove, damaged, read_record, seal
