@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 
-def _columns(record: type) -> dict[str, type]:
+def columns_of(record: type) -> dict[str, type]:
     """A column for each field. Its type is fixed, so that tables stack where it is all null."""
     return {
         name: next((kind for kind in (hint, *get_args(hint)) if kind in (bool, int, float)), str)
@@ -35,7 +35,7 @@ _METRIC_NAMES = (
     *("standard_error", "method", "approximate", "no_interval"),
     *("observed", "missing", "excluded", "clusters", "design_effect", "effective_sample_size"),
 )
-_FIELDS = _columns(MetricResult) | {"metric_kind": str}
+_FIELDS = columns_of(MetricResult) | {"metric_kind": str}
 _METRIC = {name: _FIELDS[name] for name in _METRIC_NAMES}
 # Each run's own figure, beside a difference.
 _SIDES = {
@@ -98,7 +98,7 @@ def failure_frame(message: str, exit_code: int) -> "pl.DataFrame":
 
 
 def plan_frame(advice: Sequence[Advice]) -> "pl.DataFrame":
-    return _frame(to_json_form(advice), _columns(Advice))
+    return _frame(to_json_form(advice), columns_of(Advice))
 
 
 def history_frame(metric: str, points: Sequence[HistoryPoint]) -> "pl.DataFrame":

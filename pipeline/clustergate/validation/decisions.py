@@ -46,56 +46,34 @@ class DecisionPopulation(Population):
 
 def decision_populations() -> Iterator[DecisionPopulation]:
     rates, worse = o.beta_binomial(0.8, 0.3), o.rerun(0.8, 0.3, -0.1)
-    at_random, worst = (
-        {"max_missing_fraction": 0.5},
-        {"max_missing_fraction": 0.5, "missing": "worst_case"},
-    )
-    macro, relative = {"metric": {"average_over": "category"}}, {"rule": {"relative": True}}
+    yield _population("rate 0.8", "log-normal 0.7", 100, o.beta_binomial(0.8, 1))
+
+    at_random = {"max_missing_fraction": 0.5}
+    yield _population("10% missing at random", "uniform", 36, o.losing(rates, 0.1), rule=at_random)
+    name, worst = "failures missing, worst_case", {**at_random, "missing": "worst_case"}
+    yield _population(name, "uniform", 36, o.losing(rates, 0.5, True), rule=worst)
+    yield _population(f"{name}, paired", "independent", 100, o.losing(worse, 0.5, True), rule=worst)
+
+    by_case, by_cluster = o.beta_binomial(0.5, 0), o.beta_binomial(0.5, 1)
+    yield _population("Holm over five slices", "independent", 400, by_case, family="slices")
+    yield _population("Holm over five rules", "equal", 100, by_cluster, family="rules")
+
+    macro = {"average_over": "category"}
+    yield _population("average_over", "uniform", 100, o.by_category(), metric=macro)
+    yield _population("average_over, paired", "independent", 400, o.by_category(True), metric=macro)
+
+    yield _population("relative margin on a rate", "equal", 100, worse, rule={"relative": True})
     slower = o.latency(0.3, o.rare(0.5), 1.5, paired=True)
-    cells: list[tuple[str, str, int, o.Outcome, dict[str, Any]]] = [
-        ("rate 0.8", "log-normal 0.7", 100, o.beta_binomial(0.8, 1), {}),
-        ("10% missing at random", "uniform", 36, o.losing(rates, 0.1), {"rule": at_random}),
-        (
-            "failures missing, worst_case",
-            "uniform",
-            36,
-            o.losing(rates, 0.5, True),
-            {"rule": worst},
-        ),
-        (
-            "failures missing, worst_case, paired",
-            "independent",
-            100,
-            o.losing(worse, 0.5, True),
-            {"rule": worst},
-        ),
-        (
-            "Holm over five slices",
-            "independent",
-            400,
-            o.beta_binomial(0.5, 0),
-            {"family": "slices"},
-        ),
-        ("Holm over five rules", "equal", 100, o.beta_binomial(0.5, 1), {"family": "rules"}),
-        ("average_over", "uniform", 100, o.by_category(), macro),
-        ("average_over, paired", "independent", 400, o.by_category(paired=True), macro),
-        ("relative margin on a rate", "equal", 100, worse, relative),
-        (
-            "relative margin on latency",
-            "independent",
-            100,
-            slower,
-            {"rule": {"relative": True, "direction": "max"}},
-        ),
-    ]
-    for name, sizes, clusters, outcome, keys in cells:
-        yield DecisionPopulation(
-            name=f"decision, {name}",
-            sizes=sizes,
-            outcome=outcome,
-            cluster_counts=(clusters,),
-            **keys,
-        )
+    ceiling = {"relative": True, "direction": "max"}
+    yield _population("relative margin on latency", "independent", 100, slower, rule=ceiling)
+
+
+def _population(
+    name: str, sizes: str, clusters: int, outcome: o.Outcome, **keys: Any
+) -> DecisionPopulation:
+    return DecisionPopulation(
+        name=f"decision, {name}", sizes=sizes, outcome=outcome, cluster_counts=(clusters,), **keys
+    )
 
 
 class _Suites:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Concatenate, NamedTuple, ParamSpec
 
 import numpy as np
 
@@ -14,6 +14,7 @@ LOST = "lost"
 _LONGEST = 400
 _REPLICATES = 4
 Generator = np.random.Generator
+_Settings = ParamSpec("_Settings")
 
 SIZES: dict[str, Callable[[Generator, int], Floats | Integers]] = {
     "independent": lambda rng, count: np.ones(count),
@@ -83,6 +84,13 @@ Outcome = Callable[[World], DrawnScores]
 Event = Callable[[World], Floats]
 
 
+def _outcome(
+    draw: Callable[Concatenate[World, _Settings], DrawnScores],
+) -> Callable[_Settings, Outcome]:
+    """Lets the grid give a function's settings first, and a cell its `world` later."""
+    return lambda *settings, **named: lambda world: draw(world, *settings, **named)
+
+
 def rare(share: float) -> Event:
     return lambda world: world.some(share)
 
@@ -113,182 +121,144 @@ def falling_with_size(world: World) -> DrawnScores:
     return DrawnScores(world.passes(1 / (1 + np.exp(0.6 * world.length - 2))))
 
 
-def rerun(mean: float, correlation: float, change: float) -> Outcome:
+@_outcome
+def rerun(world: World, mean: float, correlation: float, change: float) -> DrawnScores:
     """Both runs draw afresh from each cluster's rate, and the candidate's rate is scaled."""
-
-    def outcome(world: World) -> DrawnScores:
-        rates = world.rates(mean, correlation)
-        return DrawnScores(world.passes(rates * (1 + change)), world.passes(rates))
-
-    return outcome
+    rates = world.rates(mean, correlation)
+    return DrawnScores(world.passes(rates * (1 + change)), world.passes(rates))
 
 
 def unrelated_runs(world: World) -> DrawnScores:
     return DrawnScores(world.some(0.5), world.some(0.5))
 
 
-def regressing(event: Event, flips: float = 0.0) -> Outcome:
+@_outcome
+def regressing(world: World, event: Event, flips: float = 0.0) -> DrawnScores:
     """The candidate flips a share of cases, and fails every case that the event marks."""
-
-    def outcome(world: World) -> DrawnScores:
-        baseline = world.passes(0.9)
-        return DrawnScores(np.abs(baseline - world.passes(flips)) * (1 - event(world)), baseline)
-
-    return outcome
+    baseline = world.passes(0.9)
+    return DrawnScores(np.abs(baseline - world.passes(flips)) * (1 - event(world)), baseline)
 
 
 def regressing_with_size(world: World) -> DrawnScores:
     return DrawnScores(falling_with_size(world).own, world.passes(0.88))
 
 
-def replicated(mean: float, event: Event, paired: bool = False) -> Outcome:
-    def outcome(world: World) -> DrawnScores:
-        rates = world.rates(mean, 0.3)
-        own = world.tries(rates * (1 - event(world)))
-        return DrawnScores(own, world.tries(rates) if paired else None)
-
-    return outcome
+@_outcome
+def replicated(world: World, mean: float, event: Event, paired: bool = False) -> DrawnScores:
+    rates = world.rates(mean, 0.3)
+    own = world.tries(rates * (1 - event(world)))
+    return DrawnScores(own, world.tries(rates) if paired else None)
 
 
-def judged(event: Event, paired: bool = False) -> Outcome:
+@_outcome
+def judged(world: World, event: Event, paired: bool = False) -> DrawnScores:
     """Whole scores from 1 to 10, mostly high."""
-
-    def outcome(world: World) -> DrawnScores:
-        quality = 8 + world.normal(1.2, 1.0)
-        own, baseline = (np.clip(np.rint(quality + world.normal(0.3, 0.5)), 1, 10) for _ in "ab")
-        return DrawnScores(np.where(event(world), 1.0, own), baseline if paired else None)
-
-    return outcome
+    quality = 8 + world.normal(1.2, 1.0)
+    own, baseline = (np.clip(np.rint(quality + world.normal(0.3, 0.5)), 1, 10) for _ in "ab")
+    return DrawnScores(np.where(event(world), 1.0, own), baseline if paired else None)
 
 
-def ranked(paired: bool = False) -> Outcome:
+@_outcome
+def ranked(world: World, paired: bool = False) -> DrawnScores:
     """Per-query scores from 0 to 1, with many at zero."""
-
-    def outcome(world: World) -> DrawnScores:
-        ease = 0.2 + world.normal(0.25, 0.25)
-        own, baseline = (np.clip(ease + world.normal(0.05, 0.15) + g, 0, 1) for g in (0.05, 0))
-        return DrawnScores(own, baseline if paired else None)
-
-    return outcome
+    ease = 0.2 + world.normal(0.25, 0.25)
+    own, baseline = (np.clip(ease + world.normal(0.05, 0.15) + g, 0, 1) for g in (0.05, 0))
+    return DrawnScores(own, baseline if paired else None)
 
 
-def latency(sigma: float, event: Event, fold: float = 1, paired: bool = False) -> Outcome:
+@_outcome
+def latency(
+    world: World, sigma: float, event: Event, fold: float = 1, paired: bool = False
+) -> DrawnScores:
     """Log-normal with a cluster effect of `sigma`; marked cases take `fold` times as long."""
-
-    def outcome(world: World) -> DrawnScores:
-        usual = 400 * np.exp(world.normal(sigma, 0.4))
-        own, baseline = (usual * np.exp(world.normal(0.15, 0.25)) for _ in "ab")
-        return DrawnScores(own * fold ** event(world), baseline if paired else None)
-
-    return outcome
+    usual = 400 * np.exp(world.normal(sigma, 0.4))
+    own, baseline = (usual * np.exp(world.normal(0.15, 0.25)) for _ in "ab")
+    return DrawnScores(own * fold ** event(world), baseline if paired else None)
 
 
-def rewards(paired: bool = False) -> Outcome:
+@_outcome
+def rewards(world: World, paired: bool = False) -> DrawnScores:
     """Scores of either sign, with a long tail below."""
-
-    def outcome(world: World) -> DrawnScores:
-        usual = 1.5 - np.exp(world.normal(0.6, 0.4))
-        return DrawnScores(usual + world.normal(0.2, 0.3), usual if paired else None)
-
-    return outcome
+    usual = 1.5 - np.exp(world.normal(0.6, 0.4))
+    return DrawnScores(usual + world.normal(0.2, 0.3), usual if paired else None)
 
 
-def classified(prevalence: float, separation: float, event: Event, paired: bool = False) -> Outcome:
+@_outcome
+def classified(
+    world: World, prevalence: float, separation: float, event: Event, paired: bool = False
+) -> DrawnScores:
     """Binormal risk scores; in marked clusters the candidate ranks the classes backwards."""
-
-    def outcome(world: World) -> DrawnScores:
-        labels = world.passes(world.rates(prevalence, 0.3))
-        shared, signal = world.normal(0.5, 0.7), separation * (labels - 0.5)
-        own = shared + world.normal(0.2, 0.5) + signal * (1 - 2 * event(world))
-        baseline = shared + world.normal(0.2, 0.5) + signal
-        return DrawnScores(own, baseline if paired else None, {"label": labels})
-
-    return outcome
+    labels = world.passes(world.rates(prevalence, 0.3))
+    shared, signal = world.normal(0.5, 0.7), separation * (labels - 0.5)
+    own = shared + world.normal(0.2, 0.5) + signal * (1 - 2 * event(world))
+    baseline = shared + world.normal(0.2, 0.5) + signal
+    return DrawnScores(own, baseline if paired else None, {"label": labels})
 
 
-def confidently_wrong(prevalence: float, event: Event, paired: bool = False) -> Outcome:
+@_outcome
+def confidently_wrong(
+    world: World, prevalence: float, event: Event, paired: bool = False
+) -> DrawnScores:
     """Near-perfect risk scores, but marked positives score lowest of all and negatives highest."""
-    risks = classified(prevalence, 4.0, rare(0.0), paired)
-
-    def outcome(world: World) -> DrawnScores:
-        scores = risks(world)
-        labels = np.asarray(scores.columns["label"])
-        return scores._replace(own=scores.own + event(world) * (50 - 100 * labels))
-
-    return outcome
+    scores = classified(prevalence, 4.0, rare(0.0), paired)(world)
+    labels = np.asarray(scores.columns["label"])
+    return scores._replace(own=scores.own + event(world) * (50 - 100 * labels))
 
 
-def predicted(prevalence: float, separation: float, event: Event, paired: bool = False) -> Outcome:
+@_outcome
+def predicted(
+    world: World, prevalence: float, separation: float, event: Event, paired: bool = False
+) -> DrawnScores:
     """Yes or no from risk scores. The baseline says yes less often, so denominators differ."""
-    risks = classified(prevalence, separation, event, paired)
-
-    def outcome(world: World) -> DrawnScores:
-        own, baseline, columns = risks(world)
-        return DrawnScores(
-            np.heaviside(own, 0),
-            None if baseline is None else np.heaviside(baseline - 0.6, 0),
-            columns,
-        )
-
-    return outcome
+    own, baseline, columns = classified(prevalence, separation, event, paired)(world)
+    return DrawnScores(
+        np.heaviside(own, 0),
+        None if baseline is None else np.heaviside(baseline - 0.6, 0),
+        columns,
+    )
 
 
-def word_errors(event: Event, paired: bool = False) -> Outcome:
+@_outcome
+def word_errors(world: World, event: Event, paired: bool = False) -> DrawnScores:
     """Errors in sentences of uneven length. Marked cases get every word wrong."""
-
-    def outcome(world: World) -> DrawnScores:
-        words, rates = np.ceil(np.exp(2 + world.normal(0.4, 0.6))), world.rates(0.1, 0.1)
-        own, baseline = (world.rng.poisson(words * rates).astype(np.float64) for _ in "ab")
-        own = np.where(event(world), words, own)
-        return DrawnScores(own, baseline if paired else None, {"per": words})
-
-    return outcome
+    words, rates = np.ceil(np.exp(2 + world.normal(0.4, 0.6))), world.rates(0.1, 0.1)
+    own, baseline = (world.rng.poisson(words * rates).astype(np.float64) for _ in "ab")
+    own = np.where(event(world), words, own)
+    return DrawnScores(own, baseline if paired else None, {"per": words})
 
 
-def cost_per_success(chance: float, baseline_chance: float | None = None) -> Outcome:
+@_outcome
+def cost_per_success(
+    world: World, chance: float, baseline_chance: float | None = None
+) -> DrawnScores:
     """Most clusters may have a cost and no success, and each run has its own successes."""
-
-    def outcome(world: World) -> DrawnScores:
-        own, baseline, _ = latency(0.5, rare(0.0), paired=baseline_chance is not None)(world)
-        chances = [each for each in (chance, baseline_chance) if each]
-        return DrawnScores(
-            own, baseline, {"per": [world.passes(world.rates(c, 0.3)) for c in chances]}
-        )
-
-    return outcome
+    own, baseline, _ = latency(0.5, rare(0.0), paired=baseline_chance is not None)(world)
+    chances = [each for each in (chance, baseline_chance) if each]
+    return DrawnScores(own, baseline, {"per": [world.passes(world.rates(c, 0.3)) for c in chances]})
 
 
-def weighted(scores: Outcome, sigma: float, worst: bool = False) -> Outcome:
+@_outcome
+def weighted(world: World, scores: Outcome, sigma: float, worst: bool = False) -> DrawnScores:
     """Log-normal weights. With `worst`, the candidate scores zero on the heaviest 1% of cases."""
-
-    def outcome(world: World) -> DrawnScores:
-        (own, baseline, _), weights = scores(world), np.exp(world.normal(sigma, sigma / 2))
-        kept = weights < np.quantile(weights, 0.99) if worst else 1
-        return DrawnScores(own * kept, baseline, {"weight": weights})
-
-    return outcome
+    (own, baseline, _), weights = scores(world), np.exp(world.normal(sigma, sigma / 2))
+    kept = weights < np.quantile(weights, 0.99) if worst else 1
+    return DrawnScores(own * kept, baseline, {"weight": weights})
 
 
-def by_category(paired: bool = False) -> Outcome:
+@_outcome
+def by_category(world: World, paired: bool = False) -> DrawnScores:
     """Four categories of very unequal size, of which the rarer are the harder."""
-
-    def outcome(world: World) -> DrawnScores:
-        category = world.rng.choice(4, len(world.sizes), p=(0.55, 0.25, 0.12, 0.08))[world.clusters]
-        rates = world.rates(0.9, 0.3) * (1 - 0.15 * category)
-        own = world.passes(rates * (1 - 0.05 * category * paired))
-        return DrawnScores(
-            own, world.passes(rates) if paired else None, {"category": category.astype(np.float64)}
-        )
-
-    return outcome
+    category = world.rng.choice(4, len(world.sizes), p=(0.55, 0.25, 0.12, 0.08))[world.clusters]
+    rates = world.rates(0.9, 0.3) * (1 - 0.15 * category)
+    own = world.passes(rates * (1 - 0.05 * category * paired))
+    return DrawnScores(
+        own, world.passes(rates) if paired else None, {"category": category.astype(np.float64)}
+    )
 
 
-def losing(scores: Outcome, share: float, hardest: bool = False) -> Outcome:
+@_outcome
+def losing(world: World, scores: Outcome, share: float, hardest: bool = False) -> DrawnScores:
     """The candidate's scores go missing: at random, or only where it would have failed."""
-
-    def outcome(world: World) -> DrawnScores:
-        whole = scores(world)
-        lost = world.passes(share * (whole.own == 0) if hardest else share)
-        return whole._replace(columns={**whole.columns, LOST: lost})
-
-    return outcome
+    whole = scores(world)
+    lost = world.passes(share * (whole.own == 0) if hardest else share)
+    return whole._replace(columns={**whole.columns, LOST: lost})

@@ -11,6 +11,7 @@ from clustergate.host.threads import core_count, first_done
 from clustergate.intervals.methods import METHODS
 from clustergate.intervals.shuffling import SHUFFLING
 from clustergate.model.errors import InputError
+from clustergate.report.frames import columns_of
 from clustergate.validation.cells import interval_cells
 from clustergate.validation.decisions import (
     DecisionPopulation,
@@ -22,13 +23,7 @@ from clustergate.validation.nights import NightPopulation, night_cells, night_po
 from clustergate.validation.populations import CellResult, Population
 from clustergate.validation.public import public_populations
 
-_SCHEMA = pl.Schema(
-    dict.fromkeys(("method", "role", "population", "structure"), pl.String)
-    | {"clusters": pl.Int64, "confidence": pl.Float64}
-    | dict.fromkeys(("suites", "lower_misses", "upper_misses"), pl.Int64)
-    | dict.fromkeys(("decided", "median_width", "relative_width"), pl.Float64)
-    | dict.fromkeys(("outside_share", "outside_by"), pl.Float64)
-)
+_SCHEMA = pl.Schema(columns_of(CellResult))
 
 
 def every_population() -> list[Population]:

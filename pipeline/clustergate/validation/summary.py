@@ -63,21 +63,18 @@ def plot_errors(cells: pl.DataFrame) -> bytes:
     heights = rows + np.random.default_rng(0).uniform(-0.3, 0.3, len(rows))
     figure = Figure(figsize=(8, 1.4 + 0.36 * len(methods)), layout="constrained")
     axes = figure.subplots()
-    errors, control = cells.select(100 * _ERROR).to_series().to_numpy(), cells["role"] == "control"
-    for shown, across, label, marker, colour in (
-        (
-            ~control & (cells["outside_share"] > _MOST_ERROR),
-            100 * cells["outside_share"],
-            "whole population, where over the limit",
-            "+",
-            "#b8860b",
-        ),
-        (~control, errors, "what the decision claims", ".", "#1f6fb2"),
-        (control, errors, "control", "x", "#b22222"),
-    ):
+    errors, control = cells.select(100 * _ERROR).to_series(), cells["role"] == "control"
+
+    def plot(shown: pl.Series, across: pl.Series, label: str, marker: str, colour: str) -> None:
         kept = shown.fill_null(False).to_numpy()
-        points = np.asarray(across)[kept], heights[kept]
+        points = across.to_numpy()[kept], heights[kept]
         axes.plot(*points, marker, color=colour, markersize=4, label=label)
+
+    outside = cells["outside_share"]
+    beyond = ~control & (outside > _MOST_ERROR)
+    plot(beyond, 100 * outside, "whole population, where over the limit", "+", "#b8860b")
+    plot(~control, errors, "what the decision claims", ".", "#1f6fb2")
+    plot(control, errors, "control", "x", "#b22222")
     axes.axvline(100 * _MOST_ERROR, color="black", linewidth=1, label=f"limit, {_MOST_ERROR:.1%}")
     axes.set_xscale("symlog", linthresh=4, linscale=2)
     ticks = (0, 1, 2, 2.5, 3.5, 10, 20, 50)
