@@ -8,6 +8,7 @@ import clustergate as cg
 from clustergate.analysis.sources import load_baselines, load_run
 from clustergate.model.errors import InputError, UnfinishedRunError
 from clustergate.model.options import Options
+from clustergate.store.journal import Journal
 from clustergate.store.runs import open_store
 
 
@@ -59,7 +60,7 @@ def test_an_empty_source_is_not_the_current_folder():
 
 def test_an_unfinished_run_cannot_pass_on_an_older_one():
     cg.ingest(suite(), "nightly")
-    open_store(None).begin("nightly", {})
+    Journal.begin(open_store(None), "nightly", {})
     with pytest.raises(UnfinishedRunError, match="--resume"):
         cg.gate("latest", policy())
 

@@ -6,6 +6,7 @@ from tests.store.support import day, policy, suite
 import clustergate as cg
 from clustergate.cli.app import invoke
 from clustergate.model.errors import InputError
+from clustergate.store.journal import Journal
 from clustergate.store.runs import open_store
 
 FIGURES = ("estimate", "lower", "upper")
@@ -30,7 +31,7 @@ def test_each_point_is_that_runs_own_figure_oldest_first(nights):
 
 
 def test_a_run_without_a_figure_says_why(nights):
-    open_store(None).begin("nightly", {})
+    Journal.begin(open_store(None), "nightly", {})
     gaps = [point for point in cg.history("ok").points if point.result is None]
     assert [gap.name for gap in gaps] == ["other", "nightly"]
     assert "'ok'" in gaps[0].error and "--resume" in gaps[1].error

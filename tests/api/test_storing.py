@@ -11,6 +11,7 @@ from tests.store.support import day, policy, suite
 import clustergate as cg
 from clustergate.cli.app import invoke
 from clustergate.model.errors import InputError
+from clustergate.store.journal import Journal
 from clustergate.store.runs import open_store
 
 
@@ -90,7 +91,7 @@ def test_runs_lists_state_and_tags_newest_first(capsys):
     assert invoke(["runs", "--json"]) == 0
     assert json.loads(capsys.readouterr().out) == []
     finished = cg.ingest(suite(), "night\u202ely [/]")
-    unfinished = open_store(None).begin("bot", {}).run_id
+    unfinished = Journal.begin(open_store(None), "bot", {}).run_id
     assert invoke(["tag", finished, "released"]) == 0
     assert cg.runs().select("run_id", "status", "rows", "tags").rows() == [
         (unfinished, "unfinished", None, []),
@@ -112,7 +113,7 @@ def test_a_run_that_is_dated_ahead_hides_no_later_one():
     cg.ingest(suite(0), "nightly", time=datetime.now(UTC) + timedelta(hours=9))
     later = cg.ingest([suite(1), suite(2)], "nightly")
     assert cg.runs("nightly")["run_id"].to_list()[:2] == later[::-1]
-    begun = open_store(None).begin("other", {})
+    begun = Journal.begin(open_store(None), "other", {})
     assert cg.runs()["run_id"][0] == begun.run_id
 
 

@@ -10,6 +10,7 @@ import clustergate as cg
 from clustergate.batch import dispatch, worker
 from clustergate.cli.app import invoke
 from clustergate.model.errors import ClustergateError, InputError
+from clustergate.store.journal import Journal
 from clustergate.store.runs import open_store
 
 MEAN = {"id": "mean", "metric": "score", "min": 4, "scope": "slice/language=*"}
@@ -100,7 +101,7 @@ def test_each_bad_run_costs_one_error_row(nights, capsys):
     store = open_store(None)
     file_of(nights[4], "cases").write_bytes(b"PAR1")
     lacking = add(store, "c", cases=suite().drop("ok"))
-    unfinished = store.begin("d", {})
+    unfinished = Journal.begin(store, "d", {})
     Path("release.yaml").write_text(json.dumps(policy(FLOOR, MEAN)))
     assert invoke([*COMMAND, "--report", "backfill.html"]) == 2
     errors = pl.read_parquet("out.parquet").filter(state="ERROR")

@@ -17,6 +17,7 @@ import polars as pl
 from tests.store.support import FLOOR, NO_WORSE, add, policy, suite
 
 import clustergate as cg
+from clustergate.store.journal import Journal
 from clustergate.store.runs import open_store
 
 SYSTEM = """
@@ -72,7 +73,7 @@ class Run:
         entries = store.catalog().entries
         if entries and entries[0].finished:
             return "done"
-        kept = entries and store.reopen("latest").read()
+        kept = entries and Journal.reopen(store, "latest").read()
         cg.run(policy="release.yaml", resume="latest" if entries else None)
         return "resumed" if kept else "nothing kept"
 

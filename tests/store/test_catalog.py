@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from tests.store.support import add, day, snapshot
 
 from clustergate.model.errors import InputError, UnfinishedRunError
+from clustergate.store.journal import Journal
 from clustergate.store.keys import Entry, is_run_file, label_of, new_run
 
 AWKWARD = ["team/bot", "../../up", "a~b", "夜間", "x" * 1000, "Bot", "bot", "a:b*?", "CON", "🙂"]
@@ -96,7 +97,7 @@ def test_a_word_is_a_name_or_a_tag_but_not_both(store):
     with pytest.raises(InputError, match="is the name of a run"):
         store.tag("latest", "nightly")
     with pytest.raises(InputError, match="is a tag"):
-        store.begin("released", {})
+        Journal.begin(store, "released", {})
 
 
 def test_a_reference_with_two_meanings_is_refused(store):
@@ -122,7 +123,7 @@ def test_a_name_and_a_tag_that_raced_into_being_are_refused(store):
 
 def test_an_unfinished_run_hides_older_ones_until_a_newer_one_finishes(store):
     monday = add(store, "nightly")
-    killed = store.begin("nightly", {}).run_id
+    killed = Journal.begin(store, "nightly", {}).run_id
     for reference in ("latest", "nightly", killed):
         with pytest.raises(UnfinishedRunError, match=killed):
             store.load(resolve(store, reference))

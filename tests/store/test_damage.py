@@ -15,6 +15,7 @@ from tests.store.support import add, file_of, policy, snapshot, suite
 
 from clustergate.cli.app import invoke
 from clustergate.model.errors import InputError, StoreError
+from clustergate.store.journal import Journal
 from clustergate.store.runs import open_store
 
 
@@ -108,7 +109,7 @@ def test_a_damaged_tag_never_falls_back_to_its_earlier_run(store):
 
 
 def test_a_damaged_chunk_says_how_to_go_on(store):
-    journal = store.begin(None, {})
+    journal = Journal.begin(store, None, {})
     journal.append(suite())
     truncate(next(Path(".clustergate/chunks", journal.run_id).iterdir()))
     with pytest.raises(StoreError, match=f"{journal.run_id}.*Delete that file and resume"):

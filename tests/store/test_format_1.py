@@ -12,6 +12,7 @@ import clustergate as cg
 from clustergate.model.cases import Run
 from clustergate.model.declarations import Columns, MetricSpec
 from clustergate.model.digest import case_digest
+from clustergate.store.journal import Journal
 
 
 @pytest.fixture(autouse=True)
@@ -65,7 +66,7 @@ def test_its_tags_give_the_worked_examples_decisions():
 
 
 def test_it_takes_new_runs_and_its_unfinished_one_can_be_finished(store):
-    journal = store.reopen("interrupted")
+    journal = Journal.reopen(store, "interrupted")
     assert journal.fingerprint == {"suite": "sha256:1", "configuration": "sha256:2"}
     (chunk,) = journal.read()
     assert_frame_equal(chunk, pl.DataFrame({"id": ["a", "b"], "output": ['"yes"', None]}))

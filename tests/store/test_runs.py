@@ -16,6 +16,7 @@ from clustergate.model.digest import case_digest
 from clustergate.model.errors import InputError, UnfinishedRunError
 from clustergate.model.values import to_labels, to_scores
 from clustergate.store import keys
+from clustergate.store.journal import Journal
 from clustergate.store.tables import pack
 
 CASES = pl.DataFrame(
@@ -149,14 +150,14 @@ def test_ids_are_ulids_that_rise_within_a_millisecond(monkeypatch):
 
 
 def test_a_journal_keeps_its_chunks_until_the_run_is_finished(any_store):
-    journal = any_store.begin("bot", {"suite": "sha256:1"})
+    journal = Journal.begin(any_store, "bot", {"suite": "sha256:1"})
     chunks = [suite(seed).head(3) for seed in range(12)]
     for chunk in chunks[:11]:
         journal.append(chunk)
     with pytest.raises(UnfinishedRunError, match=f"run --resume {journal.run_id}"):
         any_store.load(any_store.catalog().resolve("bot"))
 
-    reopened = any_store.reopen("latest")
+    reopened = Journal.reopen(any_store, "latest")
     reopened.append(chunks[11])
     assert reopened.fingerprint == {"suite": "sha256:1"}
     assert_frame_equal(pl.concat(reopened.read()), pl.concat(chunks))
@@ -166,12 +167,12 @@ def test_a_journal_keeps_its_chunks_until_the_run_is_finished(any_store):
     assert [entry.finished for entry in any_store.catalog().entries] == [True]
     assert any_store.objects.names(f"chunks/{run.run_id}") == []
     with pytest.raises(InputError, match="nothing to resume"):
-        any_store.reopen(run.run_id)
+        Journal.reopen(any_store, run.run_id)
 
 
 def test_of_two_processes_that_finish_one_run_the_first_stands(any_store):
-    first = any_store.begin(None, {})
-    second = any_store.reopen(first.run_id)
+    first = Journal.begin(any_store, None, {})
+    second = Journal.reopen(any_store, first.run_id)
     stored = first.finish(Run(cases=suite(1), origin="a"))
     assert second.finish(Run(cases=suite(2), origin="b")).digest == stored.digest
 

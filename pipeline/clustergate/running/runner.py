@@ -18,6 +18,7 @@ from clustergate.running.experiment import Experiment
 from clustergate.running.fingerprint import check_unchanged, fingerprint
 from clustergate.running.project import Project
 from clustergate.running.retrying import kept_calls
+from clustergate.store.journal import Journal
 from clustergate.store.runs import open_store
 
 _NO_POLICY = "The run is stored, and nothing was decided. Decide on it with `clustergate gate`."
@@ -40,7 +41,7 @@ def run_project(
     checks.check_rules_judge_the_system(project, sheet)
     store, journal, retried = open_store(options.store), None, None
     if resume is not None:  # An interrupted retry has what it keeps in its journal.
-        journal = store.reopen(resume)
+        journal = Journal.reopen(store, resume)
     elif retry_errors is not None:
         retried = store.load(store.catalog().resolve(retry_errors))
     earlier = journal or retried
@@ -53,7 +54,7 @@ def run_project(
             digests = ({_RETRIES: str(retried.run_id)} if retried else {}) | {**earlier.fingerprint}
         rehearsal = replace(experiment.rehearse(), identity=digests.get(_RETRIES))
         checks.check_fit(project, [rehearsal, *baselines], request)
-        journal = journal or store.begin(project.config.system.name, digests | pins)
+        journal = journal or Journal.begin(store, project.config.system.name, digests | pins)
         if retried:
             journal.append(kept_calls(retried, experiment))
         scored = experiment.perform(journal, progress)
