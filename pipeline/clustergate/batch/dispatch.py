@@ -7,11 +7,9 @@ from typing import Any
 
 from clustergate.batch.dask_cluster import dask_workers
 from clustergate.batch.jobs import Job, Settings
-from clustergate.batch.rows import to_frame
 from clustergate.batch.worker import Batch, Decider, decide_jobs
 from clustergate.host.processes import Workers, local_workers
 from clustergate.host.threads import core_count, first_done
-from clustergate.model.errors import ClustergateError
 from clustergate.store.keys import Entry
 
 # A worker takes a second or two to import its libraries, so less work than this stays here.
@@ -99,12 +97,8 @@ def _on_pool(settings: Settings, queue: _Queue, pool: Workers, is_local: bool) -
 
 def _alone(settings: Settings, job: Job, pool: Workers) -> Batch:
     """Retry a job that was out when a worker died. If it kills one unaided, it is to blame."""
-    if batch := _outcome(
-        first_done([pool.submit(decide_jobs, settings, [job], False)]).pop(), pool
-    ):
-        return batch
-    error = ClustergateError("its worker died while deciding it, perhaps for lack of memory.")
-    return Batch(to_frame([Decider(settings).failed(job, error)]), 1, 0)
+    (future,) = first_done([pool.submit(decide_jobs, settings, [job], False)])
+    return _outcome(future, pool) or Decider(settings).blame(job)
 
 
 def _outcome(future: Future[Batch], pool: Workers) -> Batch | None:

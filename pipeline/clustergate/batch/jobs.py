@@ -51,9 +51,8 @@ def fix_settings(request: CheckedRequest, store: str) -> Settings:
         suite=suite.path if suite else None,
         qrels=qrels.path if qrels else None,
     )
-    return Settings(
-        replace(request, options=options), tuple(filter(None, (suite, qrels))), __version__
-    )
+    side_files = tuple(filter(None, (suite, qrels)))
+    return Settings(replace(request, options=options), side_files, __version__)
 
 
 def jobs_alone(members: Sequence[Member]) -> list[Job]:

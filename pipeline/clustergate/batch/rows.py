@@ -7,6 +7,7 @@ import polars as pl
 
 from clustergate.analysis.members import Member
 from clustergate.batch.jobs import Job
+from clustergate.model.errors import ClustergateError
 from clustergate.model.policy import Rule
 from clustergate.model.results import Evaluation
 from clustergate.model.states import EXIT_CODES, Action, State, worst_exit_code
@@ -53,20 +54,18 @@ def decided_rows(
     return [{**shared, **row, PLACE: place} for place, row in enumerate(rows)]
 
 
-def error_row(job: Job, name: str | None, message: str, exit_code: int) -> Row:
+def error_row(job: Job, name: str | None, error: BaseException) -> Row:
+    if not isinstance(error, ClustergateError):
+        error = ClustergateError(f"internal error: {type(error).__name__}: {error}")
     return _identity(job, name, job.baselines) | {
         "state": ERROR,
         "blocks": True,
         "reasons": [],
         "assumptions": [],
-        "exit_code": exit_code,
-        "error": encodable(message),
+        "exit_code": error.exit_code,
+        "error": encodable(str(error)),
         PLACE: 0,
     }
-
-
-def to_frame(rows: Sequence[Row]) -> pl.DataFrame:
-    return pl.from_dicts(rows, SCHEMA) if rows else SCHEMA.to_frame()
 
 
 def _uncompared_row(rule: Rule) -> Row:

@@ -14,7 +14,7 @@ from clustergate.analysis.evaluation import decide
 from clustergate.analysis.members import File, Member
 from clustergate.analysis.sources import refuse_repeats, without_copies, without_retried
 from clustergate.batch.jobs import Job, Settings, content_of
-from clustergate.batch.rows import Row, decided_rows, error_row, to_frame
+from clustergate.batch.rows import SCHEMA, Row, decided_rows, error_row
 from clustergate.model.cases import PayloadLoader, Run, no_payloads
 from clustergate.model.errors import ClustergateError, InputError, StoreError, is_outage
 from clustergate.model.options import Options
@@ -58,17 +58,17 @@ class Decider:
                 if is_outage(error):
                     raise
                 self._check_surroundings([job])
-                rows.append(self.failed(job, error))
+                rows.append(error_row(job, job.candidate.name_in(self._store), error))
             done += 1
             if monotonic() - start > _SECONDS_PER_BATCH:
                 break
-        return Batch(to_frame(rows), done, monotonic() - start)
+        return Batch(pl.from_dicts(rows, SCHEMA), done, monotonic() - start)
 
-    def failed(self, job: Job, error: BaseException) -> Row:
-        name = job.candidate.name_in(self._store)
-        if isinstance(error, ClustergateError):
-            return error_row(job, name, str(error), error.exit_code)
-        return error_row(job, name, f"internal error: {type(error).__name__}: {error}", 5)
+    def blame(self, job: Job) -> Batch:
+        """The row of a job that killed the worker which had it."""
+        error = ClustergateError("its worker died while deciding it, perhaps for lack of memory.")
+        row = error_row(job, job.candidate.name_in(self._store), error)
+        return Batch(pl.from_dicts([row], SCHEMA), 1, 0)
 
     def load_baseline(self, member: Member) -> Run:
         return self._load(member, self._baseline)
@@ -89,9 +89,8 @@ class Decider:
             return decided_rows(job, run.name, list(used), evaluation, ())
         alone = request.without_baseline()
         evaluation_alone = decide(Analysis([run], alone)) if alone else None
-        return decided_rows(
-            job, run.name, [], evaluation_alone, [r for r in request.rules if r.kind]
-        )
+        comparisons = [rule for rule in request.rules if rule.kind]
+        return decided_rows(job, run.name, [], evaluation_alone, comparisons)
 
     def _load(self, member: Member, options: Options) -> Run:
         if (run := self._held.get(key := _key(member, options))) is None:
