@@ -36,9 +36,8 @@ def json_schema(name: str) -> dict[str, Any]:
     described = TypeAdapter(_TYPES[name]).json_schema(schema_generator=_Generator)
     if metric := described.get("$defs", {}).get(MetricSpec.__name__):
         for kind in KINDS.values():
-            metric["properties"] |= kind.model_json_schema(schema_generator=_Generator)[
-                "properties"
-            ]
+            keys = kind.model_json_schema(schema_generator=_Generator)
+            metric["properties"] |= keys["properties"]
         metric["properties"]["type"]["anyOf"][0] = {"enum": list(KINDS)}
         metric["additionalProperties"] = False
     return {"$schema": _Generator.schema_dialect, **described, "title": f"clustergate {name}"}

@@ -1,10 +1,11 @@
 """The phrases that several sections share."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
+from typing import Any
 
-from clustergate.model.formatting import Unit, counted, format_amount, format_interval, format_value
+from clustergate.model.formatting import counted, format_amount, format_interval, format_value
 from clustergate.model.listed_cases import ClusterDetail
 from clustergate.model.results import Decision, MetricResult, RunSummary
 from clustergate.model.states import State
@@ -49,10 +50,15 @@ def run_identity(run: RunSummary) -> str:
     return f"{name(run.source)} = {resolved}"
 
 
+def suite_size(cases: int, clusters: int | None) -> str:
+    return counted(cases, "case") + (
+        f" in {counted(clusters, 'cluster')}" if clusters else ", no groups"
+    )
+
+
 def run_size(run: RunSummary) -> str:
-    cases = counted(run.cases, "case")
     return joined(
-        f"{cases} in {counted(run.clusters, 'cluster')}" if run.clusters else f"{cases}, no groups",
+        suite_size(run.cases, run.clusters),
         run.clusters and run.ungrouped and f"{run.ungrouped:,} ungrouped, each its own cluster",
         run.replicates > 1 and counted(run.replicates, "replicate"),
         run.errors and counted(run.errors, "error"),
@@ -83,18 +89,13 @@ def is_comparison(decision: Decision) -> bool:
 
 def judged_figure(decision: Decision) -> str:
     """The estimate and interval that the rule was judged on."""
-    reading = decision.estimate, decision.lower, decision.upper
-    return rule_figure(decision.kind, decision.unit, *reading, decision.noise)
+    return row_figure(vars(decision))
 
 
-def rule_figure(
-    kind: str,
-    unit: Unit,
-    estimate: float | None,
-    lower: float | None,
-    upper: float | None,
-    noise: float | None = None,
-) -> str:
+def row_figure(row: Mapping[str, Any]) -> str:
+    """The same, of a decision's row in a table."""
+    kind, unit, estimate = row["kind"], row["unit"], row["estimate"]
+    lower, upper, noise = row.get("lower"), row.get("upper"), row.get("noise")
     if estimate is None:
         return "n/a"
     if kind == "max_failures":

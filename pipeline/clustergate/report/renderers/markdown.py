@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from clustergate.report import blocks
 from clustergate.report.renderers.prose import LEFT_OUT, code_spans, excerpt
-from clustergate.report.text import SEPARATOR, plain, upright
+from clustergate.report.text import plain, upright
+from clustergate.report.wording import joined
 
 # GitHub takes 65,536 characters. The rest is for saying what was cut.
 _MOST_BYTES = 63_000
@@ -45,14 +46,13 @@ def _draw(section: Iterable[blocks.Block], indent: str | None) -> Iterator[str]:
         match block:
             case blocks.Banner(headline, detail, look, gate_line, about):
                 yield from (f"## {look.emoji} {_text(headline)}", "")
-                yield _joined(gate_line and f"**{gate_line}**", _sentence(detail))
+                yield joined(gate_line and f"**{gate_line}**", _sentence(detail))
                 yield from ("", "<br>".join(map(_sentence, about)))
             case blocks.Heading(text):
                 yield from ("", f"### {_text(text)}", "")
             case blocks.Paragraph(text):
-                yield from (
-                    ("", _sentence(text), "") if indent is None else [bullet + _sentence(text)]
-                )
+                line = _sentence(text)
+                yield from ("", line, "") if indent is None else [bullet + line]
             case blocks.Facts(pairs):
                 yield from (f"{bullet}**{label}:** {_prose(text)}" for label, text in pairs)
             case blocks.Passages(pairs, beside):
@@ -64,9 +64,7 @@ def _draw(section: Iterable[blocks.Block], indent: str | None) -> Iterator[str]:
             case blocks.Item(title, figure, body, _, look, outcome):
                 head = f"{look.emoji} " if look else ""
                 head += f"**{_text(title).strip() or '·'}**: "
-                yield (
-                    bullet + head + _joined(outcome or (look.words if look else ""), _text(figure))
-                )
+                yield bullet + head + joined(outcome or (look and look.words), _text(figure))
                 yield from _draw(body, deeper)
             case blocks.Strips(subject, groups):
                 # Every group's first row comes first, so that slices give way in a cut.
@@ -82,17 +80,13 @@ def _draw(section: Iterable[blocks.Block], indent: str | None) -> Iterator[str]:
 
 def _cells(item: blocks.Item) -> list[str]:
     details = (block.text for block in item.body if isinstance(block, blocks.Paragraph))
-    return [item.title, item.figure, _joined(item.outcome, *details)]
+    return [item.title, item.figure, joined(item.outcome, *details)]
 
 
 def _table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> Iterator[str]:
     yield from ("", f"| {' | '.join(map(_text, headers))} |", "| --- " * len(headers) + "|")
     yield from (f"| {' | '.join(map(_text, row))} |" for row in rows)
     yield ""
-
-
-def _joined(*parts: str) -> str:
-    return SEPARATOR.join(filter(None, parts))
 
 
 def _text(value: str) -> str:

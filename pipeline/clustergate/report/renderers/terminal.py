@@ -8,6 +8,7 @@ from clustergate.model.states import Action
 from clustergate.report import blocks
 from clustergate.report.renderers.prose import excerpt, glue_intervals
 from clustergate.report.text import SEPARATOR, plain
+from clustergate.report.wording import joined
 
 _NARROWEST, _WIDEST = 80, 100
 _LONGEST_PASSAGE = 500
@@ -46,8 +47,7 @@ def _draw(section: Iterable[blocks.Block], indent: str) -> Iterator[_Line]:
             case blocks.Banner(headline, detail, look, gate_line, about):
                 for line in about:
                     yield from _wrapped(line, indent)
-                summary = SEPARATOR.join(filter(None, (headline, detail)))
-                yield from _wrapped(summary, indent, _BOLD)
+                yield from _wrapped(joined(headline, detail), indent, _BOLD)
                 yield gate_line, _TONES["fail" if Action.BLOCK in gate_line else look.tone]
             case blocks.Heading(text):
                 yield from _wrapped(text, indent, _BOLD)

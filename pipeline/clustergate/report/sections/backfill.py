@@ -26,6 +26,7 @@ from clustergate.report.series import SERIES, decisions_of, runs_of, sharpest_tu
 from clustergate.report.strips import noise_range
 from clustergate.report.text import name
 from clustergate.report.verdicts import ERROR, LOOKS, WARNING
+from clustergate.report.wording import row_figure
 
 _MOST_CHARTS = 12
 _MOST_TURNS = 3
@@ -56,12 +57,12 @@ def _turns(series: list[_Row]) -> Iterator[Block]:
     turns = [row for row in series if row["turn"]] or [r for r in series if r["worsening"] > 0]
     items = []
     for row in turns[:_MOST_TURNS]:
-        before = wording.rule_figure(row["kind"], row["unit"], row["was"], None, None)
+        before = row_figure({"kind": row["kind"], "unit": row["unit"], "estimate": row["was"]})
         was = "" if row["was"] is None or row["kind"] in wording.COMPARISONS else f", was {before}"
         why = Paragraph(f"{row['state']} ({', '.join(row['reasons'])})", quiet=True)
         title = f"{_when(row)}: {_title(row)}"
         look = None if row["state"] == State.PASS else LOOKS[row["state"]]
-        items.append(Item(title, _figure(row) + was, [why], look=look))
+        items.append(Item(title, row_figure(row) + was, [why], look=look))
     if items:
         yield Card(items, "The largest changes for the worse")
 
@@ -113,12 +114,12 @@ def _runs(runs: pl.DataFrame, decisions: pl.DataFrame, lead: _Row | None) -> Ite
     rows = []
     for run in shown.iter_rows(named=True):
         own = notes.get(run["run"], [])
-        why = [f"{_title(row)}: {row['state']} {_figure(row)}" for row in own[:3]]
+        why = [f"{_title(row)}: {row['state']} {row_figure(row)}" for row in own[:3]]
         cells = [
             wording.minute(run["time"]),
             wording.joined(name(run["run_id"] or run["source"]), name(run["name"] or "")),
             run["action"],
-            "".join(map(_figure, figures.get(run["run"], []))),
+            "".join(map(row_figure, figures.get(run["run"], []))),
         ]
         note = run["error"] or wording.first_of(why, total=len(own))
         rows.append(TableRow(cells, note, _ACTIONS.get(run["action"])))
@@ -136,11 +137,10 @@ def _night(run: _Row, decision: _Row | None) -> Night:
     if decision is None:
         return Night(run["time"], Estimate(), errored=run["action"] == ERROR)
     blocked = LOOKS[decision["state"]].tone if decision["blocks"] else ""
-    reading = _reading(decision)
+    ends = decision["lower"], decision["upper"]
     if decision["noise"] is not None:
-        noise = noise_range(decision["noise"], higher_is_better=decision["passing_to"] is None)
-        reading = Estimate(decision["estimate"], *noise)
-    return Night(run["time"], reading, blocked)
+        ends = noise_range(decision["noise"], higher_is_better=decision["passing_to"] is None)
+    return Night(run["time"], Estimate(decision["estimate"], *ends), blocked)
 
 
 def _when(row: _Row) -> str:
@@ -150,11 +150,3 @@ def _when(row: _Row) -> str:
 def _title(row: _Row) -> str:
     title = wording.scoped(row["rule_id"], row["scope"])
     return f"{title} in {name(row['line'])}" if row["line"] else title
-
-
-def _reading(row: _Row) -> Estimate:
-    return Estimate(row["estimate"], row["lower"], row["upper"])
-
-
-def _figure(row: _Row) -> str:
-    return wording.rule_figure(row["kind"], row["unit"], *_reading(row), row["noise"])

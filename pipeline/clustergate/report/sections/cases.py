@@ -1,7 +1,7 @@
 """The clusters behind each decision, each read as one conversation."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 
 from clustergate.model.formatting import counted, format_value
@@ -87,18 +87,13 @@ def _case(case: CaseDetail, cluster: ClusterDetail) -> Item:
 
     figure = score(case.value) + (f", was {score(case.baseline_value)}" * cluster.difference)
     own, other = (_try(replicate) for replicate in (case.replicate, case.baseline_replicate))
-    body = [
-        Passages(_texts({"input": case.input, "expected": case.expected})),
-        Passages(
-            _texts({f"error{own}": case.error, f"output{own}": case.output} | (case.reasons or {})),
-            _texts(
-                {
-                    f"baseline error{other}": case.baseline_error,
-                    f"baseline output{other}": case.baseline_output,
-                }
-            ),
-        ),
-    ]
+    given = {"input": case.input, "expected": case.expected}
+    answer = {f"error{own}": case.error, f"output{own}": case.output} | (case.reasons or {})
+    baseline = {
+        f"baseline error{other}": case.baseline_error,
+        f"baseline output{other}": case.baseline_output,
+    }
+    body = [Passages(_texts(given)), Passages(_texts(answer), _texts(baseline))]
     look = FLAWS[case.flaw] if case.flaw else None
     return Item(name(case.id), figure if case.counted else "not counted", body, look=look)
 
@@ -107,7 +102,7 @@ def _try(replicate: str | None) -> str:
     return "" if replicate is None else f" of try {name(replicate)}"
 
 
-def _texts(values: dict[str, object]) -> list[tuple[str, str]]:
+def _texts(values: Mapping[str, object]) -> list[tuple[str, str]]:
     return [
         (name(label), v if isinstance(v, str) else json.dumps(v, ensure_ascii=False, default=str))
         for label, v in values.items()

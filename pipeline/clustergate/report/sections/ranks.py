@@ -27,18 +27,12 @@ _LEAST_P = 0.0001
 
 
 def outline(ranking: RankDocument) -> Outline:
-    rows = [
-        TableRow(
-            [_ranks(system), name(system.name), _figure(ranking, system)], _gaps(ranking, system)
-        )
-        for system in ranking.systems
-    ]
-    table: list[Block] = [Listing(["Rank", "System", "Estimate"], rows)]
+    rows = [_row(ranking, system) for system in ranking.systems]
     pairs: list[Block] = [Heading("Pairs"), _pairs(ranking)]
     notes = [Paragraph(f"Note: {note}") for note in ranking.notes]
     return [
         [_banner(ranking)],
-        [*table, PageOnly([chart(ranking)])],
+        [Listing(["Rank", "System", "Estimate"], rows), PageOnly([chart(ranking)])],
         [Card(notes)] if notes else [],
         pairs if len(ranking.pairs) <= _MOST_PAIRS_OFF_A_PAGE else [PageOnly(pairs)],
     ]
@@ -71,12 +65,9 @@ def _banner(ranking: RankDocument) -> Banner:
 
 
 def _about(ranking: RankDocument) -> Iterator[str]:
-    cases = counted(ranking.cases, "case")
     yield wording.joined(
         counted(len(ranking.systems), "system"),
-        f"{cases} in {counted(ranking.clusters, 'cluster')}"
-        if ranking.clusters
-        else f"{cases}, no groups",
+        wording.suite_size(ranking.cases, ranking.clusters),
         ranking.description,
         f"{'lower' if ranking.lower_is_better else 'higher'} is better",
         ranking.weighting == "cluster" and "every cluster counts alike",
@@ -98,9 +89,8 @@ def _pairs(ranking: RankDocument) -> Listing:
         ]
         for pair in ranking.pairs
     ]
-    return Listing(
-        ["System", "Against", "Difference", "p", "Shown better"], list(map(TableRow, rows))
-    )
+    headers = ["System", "Against", "Difference", "p", "Shown better"]
+    return Listing(headers, list(map(TableRow, rows)))
 
 
 def _ranks(system: RankedSystem) -> str:
@@ -113,11 +103,11 @@ def _figure(ranking: RankDocument, system: RankedSystem) -> str:
     return f"{format_value(system.estimate, ranking.unit)} {interval}"
 
 
-def _gaps(ranking: RankDocument, system: RankedSystem) -> str:
-    if not system.missing:
-        return ""
-    return wording.joined(
+def _row(ranking: RankDocument, system: RankedSystem) -> TableRow:
+    gaps = wording.joined(
         f"{counted(system.missing, 'case')} with a missing result, counted as the worst",
         system.observed_estimate is not None
         and f"{format_value(system.observed_estimate, ranking.unit)} on the rest",
     )
+    cells = [_ranks(system), name(system.name), _figure(ranking, system)]
+    return TableRow(cells, gaps if system.missing else "")
