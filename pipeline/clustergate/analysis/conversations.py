@@ -14,6 +14,8 @@ from clustergate.model.names import TURN_COLUMNS, find_column
 
 _DIGITS = re.compile(r"\d+")
 _TEXTS = (*PAYLOADS, "reasons")
+# For each case and each of its replicates, the fields of a `CaseDetail` that a run has.
+_Texts = dict[str, dict[str | None, dict[str, Any]]]
 
 
 def turns_of(runs: Sequence[Run], groups: Collection[str]) -> dict[str, list[str]]:
@@ -66,9 +68,8 @@ def _in_order(turns: pl.DataFrame) -> list[str]:
     return ids
 
 
-def _texts(run: Run, ids: list[str]) -> dict[str, dict[str | None, dict[str, Any]]]:
-    """For each case and each of its replicates, the fields of a `CaseDetail` that the run has."""
-    found: dict[str, dict[str | None, dict[str, Any]]] = {}
+def _texts(run: Run, ids: list[str]) -> _Texts:
+    found: _Texts = {}
     for row in run.payloads(ids).iter_rows(named=True):
         # NaN in a payload is not JSON, so it is kept as a word.
         fields = {key: json.loads(row[key], parse_constant=str) for key in _TEXTS if row.get(key)}
@@ -80,9 +81,7 @@ def _texts(run: Run, ids: list[str]) -> dict[str, dict[str | None, dict[str, Any
     return found
 
 
-def _try(
-    texts: dict[str, dict[str | None, dict[str, Any]]], case: str, replicate: str | None
-) -> dict[str, Any]:
+def _try(texts: _Texts, case: str, replicate: str | None) -> dict[str, Any]:
     """That replicate's fields or, where none was chosen, the first one's."""
     tries = texts.get(case, {})
     return tries.get(replicate if replicate or not tries else min(tries, key=str), {})

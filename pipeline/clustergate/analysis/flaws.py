@@ -73,9 +73,8 @@ def _with_flaws(cases: pl.DataFrame, tries: pl.DataFrame, question: Question) ->
     else:
         short = worst < (-np.inf if question.limit is None else sign * question.limit)
         if not short.any():
-            short = (
-                worst < pl.select(pl.lit(sign * value).mean().round_sig_figs(_DIGITS)).to_series()
-            )
+            mean = pl.select(pl.lit(sign * value).mean().round_sig_figs(_DIGITS)).to_series()
+            short = worst < mean
     short, missing = short.fill_null(False), cases["missing"]
     if question.missing_first:
         missing |= cases["baseline_lacks"]

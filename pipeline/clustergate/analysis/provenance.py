@@ -26,10 +26,8 @@ def run_digests(runs: Sequence[Run]) -> tuple[str, ...]:
 
 
 def run_summaries(suite: Suite, digests: Sequence[str | None]) -> tuple[RunSummary, ...]:
-    roles: list[Role] = ["run"]
-    if baselines := len(suite.sides) - 1:
-        roles = ["candidate"]
-        roles += ["baseline"] * baselines
+    roles: list[Role] = ["candidate" if len(suite.sides) > 1 else "run"]
+    roles += ["baseline"] * (len(suite.sides) - 1)
     return tuple(_summary(suite, *parts) for parts in zip(suite.sides, roles, digests, strict=True))
 
 

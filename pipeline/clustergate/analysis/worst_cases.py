@@ -1,6 +1,6 @@
 """The clusters behind each decision, worst first, each with all its turns."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from clustergate.analysis.analysis import Analysis
@@ -42,22 +42,15 @@ def worst_clusters(
         others, _MOST_CLUSTERS_AFTER_A_BLOCK if blocking else _MOST_CLUSTERS
     )
     tries = Tries()
-    clusters = [
-        replace(c, rule_ids=tuple(d.rule_id for d in asked[question]), blocks=question in blocking)
-        for question, most in lengths.items()
-        for c in _listed(analysis, question, tries, most)
-    ]
+    clusters = []
+    for question, most in lengths.items():
+        rule_ids = tuple(decision.rule_id for decision in asked[question])
+        for cluster in flawed_clusters(question, tries, most):
+            if question.measurement.metric.spec.per_cluster:
+                cluster = opened(analysis, question, cluster)
+            clusters.append(replace(cluster, rule_ids=rule_ids, blocks=question in blocking))
     turns = turns_of(analysis.runs, {c.group_id for c in clusters if c.group_id is not None})
     return tuple(_whole(c, turns[c.group_id]) if c.group_id in turns else c for c in clusters)
-
-
-def _listed(
-    analysis: Analysis, question: Question, tries: Tries, most: int
-) -> Iterator[ClusterDetail]:
-    clusters = flawed_clusters(question, tries, most)
-    if question.measurement.metric.spec.per_cluster:
-        return (opened(analysis, question, cluster) for cluster in clusters)
-    return clusters
 
 
 def _questions(

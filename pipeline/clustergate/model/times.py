@@ -30,12 +30,8 @@ def parse_timestamp(value: object) -> datetime | None:
 
 def times_in_name(name: str) -> set[datetime]:
     """Each date in a name such as `run_20240301.csv` or `2024-03-01T02-00-00+01-00_task.eval`."""
-    found = (
-        parse_time("{}-{}-{}T{}:{}:{}".format(*match.groups("00")[:6]) + _zone(match))
-        for match in _IN_NAME.finditer(name)
-    )
+    found = set()
+    for match in _IN_NAME.finditer(name):
+        zone = f"{match[7]}:{match[8]}" if match[7] else ""
+        found.add(parse_time("{}-{}-{}T{}:{}:{}".format(*match.groups("00")[:6]) + zone))
     return set(filter(None, found))
-
-
-def _zone(match: re.Match[str]) -> str:
-    return f"{match[7]}:{match[8]}" if match[7] else ""

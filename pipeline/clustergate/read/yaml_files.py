@@ -33,12 +33,9 @@ _PLAINER = {
 def load_policy(policy: PolicySource) -> Policy:
     """A policy from a path or a dict. A `Policy` has only its metrics left to check."""
     if isinstance(policy, Policy):
-        keys = policy.model_dump(exclude_unset=True)
-        return (
-            load_policy(keys).read_from(policy.origin)
-            if policy.metrics and policy.rules
-            else policy
-        )
+        if not (policy.metrics and policy.rules):
+            return policy
+        return load_policy(policy.model_dump(exclude_unset=True)).read_from(policy.origin)
     loaded = load_document(Policy, policy)
     return loaded if isinstance(policy, Mapping) else loaded.read_from(str(policy))
 
@@ -83,17 +80,15 @@ def _validate(
     location, names = _follow(data, fault["loc"], keep_last=fault["type"] == "missing")
     problem = _explain(fault)
     # A key at the top of the file is unique, so a value out of bounds there needs no line.
-    line = (
-        None if len(location) == 1 and fault["type"] in _BOUNDS else _line(location, problem, lines)
-    )
+    needs_no_line = len(location) == 1 and fault["type"] in _BOUNDS
+    line = None if needs_no_line else _line(location, problem, lines)
     raise ConfigurationError(": ".join(filter(None, (origin, line, *names, problem))))
 
 
 def _kind_keys(spec: MetricSpec) -> dict[str, Any]:
     """The keys of a metric's own kind, checked and converted from text."""
-    from clustergate.metrics import (
-        kind_of,
-    )  # It loads polars, which most policies' errors can spare.
+    # It loads polars, which an error elsewhere in the policy need not wait for.
+    from clustergate.metrics import kind_of
 
     return kind_of(spec).model_dump(exclude_unset=True)
 

@@ -24,6 +24,7 @@ from clustergate.model.errors import InputError, listed, quoted
 from clustergate.model.names import fold
 from clustergate.model.options import Options
 from clustergate.read.sources import read_run
+from clustergate.read.table import with_lines
 from clustergate.running.metadata import read_metadata
 from clustergate.running.project import Project
 
@@ -79,10 +80,9 @@ def read_worksheet(project: Project, options: Options) -> Worksheet:
             "Remove them, and set `replicates` in the configuration."
         )
     made = _results_in(dataset, config)
-    rows = _without(_with_payloads(dataset, "input", "expected"), made).with_row_index(_CASE)
+    rows = _without(_with_payloads(dataset, "input", "expected"), made)
+    rows = with_lines(rows).with_row_index(_CASE)
     own_columns = {column for column in rows.columns if not is_structural(column)}
-    if LINE not in rows.columns:
-        rows = rows.with_columns((pl.col(_CASE) + 1).alias(LINE))
     run = dataset
     if config.system.recorded:
         grouping_is_settled = columns.no_group or GROUP in rows.columns
@@ -171,9 +171,7 @@ def _join_answers(
     """Every case of the dataset with its answers, and a note on answers that no case asked for."""
     asked = answers[ID].is_in(rows[ID].implode())
     strays = answers[ID].filter(~asked).unique(maintain_order=True)
-    if LINE not in answers.columns:
-        answers = answers.with_row_index(LINE, offset=1)
-    answers = answers.filter(asked)
+    answers = with_lines(answers).filter(asked)
     _check_answers(answers, origin, replicates, rows[ID])
     # The dataset describes the cases, and the answers' file has the last word on their results.
     describing = {fold(c) for c in rows.columns if fold(c).startswith("metadata.")}

@@ -32,9 +32,8 @@ def read_labels(
     labels = [None if value is None else _label(evaluator, value) for value in expected]
     if isinstance(evaluator, ExactMatch):
         return labels
-    if (
-        isinstance(evaluator, RankedList) or evaluator.negate
-    ):  # Null lists nothing to find or avoid.
+    # A null label names nothing to find or to avoid, so it excludes the case.
+    if isinstance(evaluator, RankedList) or evaluator.negate:
         labels = [None if label is NULL else label for label in labels]
     read = retrieval.relevance_grades if isinstance(evaluator, RankedList) else text.wanted_texts
     for row, label in enumerate(labels):

@@ -59,8 +59,9 @@ def _advice(rule: Rule, measurement: Measurement, decision: Decision, policy: Po
     effect = (
         design_effect(measurement) if decision.method and decision.estimate is not None else None
     )
+    curable = rule.test != "max_failures" and _CURED_BY_CLUSTERS.issuperset(decision.reasons)
     total = state = turns_help = alike = None
-    if rule.test == "max_failures" or not _CURED_BY_CLUSTERS.issuperset(decision.reasons):
+    if not curable:
         text = f"More {unit}s alone would not settle this rule. {decision.next_step}"
     elif found := _forecast(rule, measurement, decision, policy):
         total, state = found
@@ -71,11 +72,8 @@ def _advice(rule: Rule, measurement: Measurement, decision: Decision, policy: Po
             "seen."
         )
         if turns_help is not None:
-            text += (
-                " More turns in each cluster would help too."
-                if turns_help
-                else " More turns in each cluster would barely help."
-            )
+            verdict = "help too" if turns_help else "barely help"
+            text += f" More turns in each cluster would {verdict}."
     elif measurement.treatment(rule).worst_case:
         text = (
             f"No number of {unit}s would settle this rule while as large a share is missing. "
@@ -88,7 +86,7 @@ def _advice(rule: Rule, measurement: Measurement, decision: Decision, policy: Po
             f"No practical number of {unit}s would settle this rule: the estimate lies on or "
             "right beside its threshold. Improve the system, or reconsider the threshold."
         )
-    if measurement.counts.uneven and not measurement.selection.design.by_cluster:
+    if curable and counts.uneven and not measurement.selection.design.by_cluster:
         alike, sentence = _weighted_alike(rule, measurement, decision, policy)
         text += sentence
     return Advice(
@@ -112,10 +110,7 @@ def _weighted_alike(
 ) -> tuple[int | None, str]:
     """How many clusters `weighting: cluster` would need, and a sentence that says so."""
     alike = measurement.regrouped(measurement.suite.clusters, by_cluster=True)
-    curable = rule.test != "max_failures" and _CURED_BY_CLUSTERS.issuperset(decision.reasons)
-    interval = curable and alike.interval(
-        alike.treatment(rule), Request(confidence=decision.confidence_level)
-    )
+    interval = alike.interval(alike.treatment(rule), Request(confidence=decision.confidence_level))
     if not interval:
         return None, ""
     lead = " Under `weighting: cluster`, which counts every cluster alike,"
@@ -136,18 +131,13 @@ def _regression_advice(
     def amount(loss: float | None) -> str:
         if loss is None:
             return "none"
-        share = (
-            f" ({loss / measurement.baseline:.1%})"
-            if rule.relative and measurement.baseline
-            else ""
-        )
-        return format_amount(loss, measurement.metric.unit) + share
+        text = format_amount(loss, measurement.metric.unit)
+        is_relative = rule.relative and measurement.baseline
+        return f"{text} ({loss / measurement.baseline:.1%})" if is_relative else text
 
     caught, safe = detectable_loss(reruns, level, baselines), safe_max_loss(reruns)
-    with_runs, with_clusters = (
-        detectable_loss(reruns, level, more),
-        detectable_loss(reruns, level, baselines, 2),
-    )
+    with_runs = detectable_loss(reruns, level, more)
+    with_clusters = detectable_loss(reruns, level, baselines, growth=2)
     text = (
         f"The least loss that this suite would catch with {POWER:.0%} probability is "
         f"{amount(caught)}. With {more} baseline runs it would be {amount(with_runs)}, and with "

@@ -55,10 +55,8 @@ def clusters_to_settle(
         return found
     # The search sees only the guard. Near its answer, measure what the bootstrap adds.
     growth = found[0] / clusters
-    lower, upper = (
-        _widened(lower, low, request, 0, growth),
-        _widened(upper, high, request, 1, growth),
-    )
+    lower = _widened(lower, low, request, 0, growth)
+    upper = _widened(upper, high, request, 1, growth)
     return _search(rule, lower, upper, clusters)
 
 
