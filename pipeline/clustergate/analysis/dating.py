@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from clustergate.analysis.members import File, Member
+from clustergate.analysis.sources import as_list, is_one
 from clustergate.model.errors import InputError, quoted
 from clustergate.model.options import Options
 from clustergate.model.times import parse_time, times_in_name
@@ -27,8 +28,7 @@ def with_times(
         return [m._replace(time=_time_in_column(m, options, time_from)) for m in members]
     if time is None:
         return members
-    is_one = isinstance(time, str) or not isinstance(time, Iterable)
-    times: list[Any] = [time] * len(members) if is_one else list(time)  # type: ignore[arg-type]
+    times: list[Any] = [time] * len(members) if is_one(time) else as_list(time)
     if len(times) != len(members):
         raise InputError(
             f"give one time, or one for each source: {len(members):,}, not {len(times):,}."

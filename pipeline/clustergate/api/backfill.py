@@ -15,14 +15,7 @@ from clustergate.analysis.series import select
 from clustergate.analysis.sources import as_list
 from clustergate.batch.checkpoint import Checkpoint
 from clustergate.batch.dispatch import dispatch
-from clustergate.batch.jobs import (
-    Job,
-    Settings,
-    fix_settings,
-    jobs_against,
-    jobs_alone,
-    jobs_in_turn,
-)
+from clustergate.batch.jobs import Job, Settings, jobs_against, jobs_alone, jobs_in_turn
 from clustergate.batch.rows import JOB, NO_BASELINE, PLACE, SCHEMA
 from clustergate.batch.worker import Decider
 from clustergate.model.errors import InputError, quoted
@@ -112,7 +105,7 @@ def backfill(
     if out is not None:
         given = sources.values() if isinstance(sources, Mapping) else sources or ()
         _check_output(out, [*given, *(against or ()), options.suite, store.location])
-    settings, catalog = fix_settings(request, store.location), store.catalog()
+    settings, catalog = Settings.of(request, store.location), store.catalog()
     checkpoint = None if out is None else Checkpoint(Path(out), settings.key)
     with select(sources, name, options, catalog, runs_by, time_from, time) as members:
         if against is None:

@@ -5,7 +5,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from clustergate.analysis.members import File, Member, Unresolved, members_of
 from clustergate.analysis.request import CheckedRequest
@@ -35,24 +35,23 @@ class Settings:
 
     request: CheckedRequest
     side_files: tuple[File, ...]
-    version: str
+
+    @classmethod
+    def of(cls, request: CheckedRequest, store: str) -> Self:
+        options = request.options
+        suite, qrels = (_file(path) if path else None for path in (options.suite, options.qrels))
+        options = replace(
+            options,
+            store=store,
+            suite=suite.path if suite else None,
+            qrels=qrels.path if qrels else None,
+        )
+        return cls(replace(request, options=options), tuple(filter(None, (suite, qrels))))
 
     @property
     def key(self) -> str:
-        return hashlib.sha256(ascii(self).encode()).hexdigest()[:32]
-
-
-def fix_settings(request: CheckedRequest, store: str) -> Settings:
-    options = request.options
-    suite, qrels = (_file(path) if path else None for path in (options.suite, options.qrels))
-    options = replace(
-        options,
-        store=store,
-        suite=suite.path if suite else None,
-        qrels=qrels.path if qrels else None,
-    )
-    side_files = tuple(filter(None, (suite, qrels)))
-    return Settings(replace(request, options=options), side_files, __version__)
+        """Rows that were decided under another key, as by another release, are not reused."""
+        return hashlib.sha256(ascii((self, __version__)).encode()).hexdigest()[:32]
 
 
 def jobs_alone(members: Sequence[Member]) -> list[Job]:

@@ -2,10 +2,10 @@
 
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Option
 
 import clustergate
-from clustergate.cli.options import PAIRING, READING, SERIES, PolicyFile, command
+from clustergate.cli.options import PAIRING, READING, SERIES, PolicyFile, Sources, command
 from clustergate.cli.output import Output
 from clustergate.report import text
 
@@ -18,10 +18,7 @@ def backfill(
     output: Output,
     policy: PolicyFile,
     out: Annotated[str, Option("--out", metavar="FILE.parquet", help="Where the rows go.")],
-    sources: Annotated[
-        list[str] | None,
-        Argument(metavar="SOURCE", help="Files or stored runs. Default: all stored runs."),
-    ] = None,
+    sources: Sources = None,
     **keywords: Any,
 ) -> int:
     """Decide many runs under one policy, with a row for each run and rule.

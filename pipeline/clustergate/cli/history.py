@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from typer import Argument
 
 import clustergate
-from clustergate.cli.options import READING, SERIES, command
+from clustergate.cli.options import READING, SERIES, Sources, command
 from clustergate.cli.output import Output
 from clustergate.report.files import ENDINGS_WITHOUT_JUNIT
 
@@ -14,10 +14,7 @@ from clustergate.report.files import ENDINGS_WITHOUT_JUNIT
 def history(
     output: Output,
     metric: Annotated[str, Argument(metavar="METRIC", help="A column or a declared metric.")],
-    sources: Annotated[
-        list[str] | None,
-        Argument(metavar="SOURCE", help="Files or stored runs. Default: all stored runs."),
-    ] = None,
+    sources: Sources = None,
     **keywords: Any,
 ) -> int:
     """Show one metric, with its interval, in each run, oldest first.

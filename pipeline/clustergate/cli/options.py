@@ -17,6 +17,10 @@ Source = Annotated[
         help="A results file or folder, or a stored run: its id, tag, name, NAME~1 or latest.",
     ),
 ]
+Sources = Annotated[
+    list[str] | None,
+    Argument(metavar="SOURCE", help="Files or stored runs. Default: all stored runs."),
+]
 PolicyFile = Annotated[str, Option("--policy", metavar="FILE", help="The release policy, in YAML.")]
 
 # The options that pick many runs from files, and give them their times.

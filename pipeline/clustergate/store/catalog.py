@@ -3,8 +3,10 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import cached_property
+from itertools import islice
 
 from clustergate.model.errors import InputError, UnreadableError, quoted, suggestion
 from clustergate.store.keys import LATEST, MANIFESTS, RUN_ID, STARTED, Entry, is_run_file, label_of
@@ -80,9 +82,9 @@ class Catalog:
 
     def before(self, entry: Entry, most: int) -> list[Entry]:
         """Finished runs of the same name, newest first. Unnamed runs form one series."""
-        series = self._finished[entry.label]
-        end = bisect_left(series, entry)
-        return series[max(0, end - most) : end][::-1]
+        series = self._by_label[entry.label]
+        earlier = (series[at] for at in reversed(range(bisect_left(series, entry))))
+        return list(islice((run for run in earlier if run.finished), min(most, len(series))))
 
     def _readings(self, reference: str) -> Iterator[tuple[str, Entry | None]]:
         """Each way to read the reference, with its run; None where it steps back too far."""
@@ -121,10 +123,8 @@ class Catalog:
     def _hint(self, reference: str) -> str:
         if not self.entries:
             return f"Check the path. Also, {self._empty()}"
-        choices = [LATEST, *self.tags.current(), *self._names()]
-        return f"Check the path, or the store {self._objects.location}. " + suggestion(
-            reference, choices
-        )
+        hint = suggestion(reference, [LATEST, *self.tags.current(), *self._names()])
+        return f"Check the path, or the store {self._objects.location}. {hint}"
 
     def _empty(self) -> str:
         return (
@@ -136,10 +136,8 @@ class Catalog:
         """The names last used, for suggestions."""
         newest = sorted(entries[-1] for label, entries in self._by_label.items() if label)
         for entry in newest[-_MOST_NAMES_SUGGESTED:]:
-            try:
+            with suppress(UnreadableError):
                 yield read_record(self._objects, RunRecord, entry.key, entry.run_id).name or ""
-            except UnreadableError:
-                continue
 
     @cached_property
     def _by_id(self) -> dict[str, Entry]:
@@ -151,10 +149,3 @@ class Catalog:
         for entry in self.entries:
             series.setdefault(entry.label, []).append(entry)
         return series
-
-    @cached_property
-    def _finished(self) -> dict[str, list[Entry]]:
-        return {
-            label: [entry for entry in series if entry.finished]
-            for label, series in self._by_label.items()
-        }
