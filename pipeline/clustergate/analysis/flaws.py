@@ -33,7 +33,8 @@ def flawed_clusters(question: Question, source: Tries, most: int) -> Iterator[Cl
     cases, tries = source.of(measurement)
     cases = _with_flaws(cases.with_row_index("case"), tries, question)
     clusters = _ranked(cases, question, several_baselines=(tries["run"] > 1).any())
-    # The leading kind of cluster leaves about a quarter of the places to each other kind.
+    # Clusters are of several kinds, such as regressed, flaky and missing. The kind that is listed
+    # first leaves about a quarter of the places to each other kind, so that all are seen.
     place = pl.int_range(pl.len()).over("kind")
     turn = pl.when(pl.col("kind") == pl.min("kind")).then(place).otherwise(3 * place + 2.5)
     chosen = clusters.filter(turn.rank("ordinal") <= most)

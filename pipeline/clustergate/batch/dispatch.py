@@ -77,7 +77,7 @@ def _here(settings: Settings, queue: _Queue, may_leave: bool) -> Iterator[Batch]
 
 def _on_pool(settings: Settings, queue: _Queue, pool: Workers, is_local: bool) -> Iterator[Batch]:
     running: dict[Future[Batch], list[Job]] = {}
-    suspects: list[Job] = []
+    suspects: list[Job] = []  # The jobs that were running when a worker died.
     while queue or running:
         sharers = _BATCHES_PER_SLOT * pool.slots()
         while queue and len(running) < sharers and not suspects:

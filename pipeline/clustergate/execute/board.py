@@ -73,7 +73,7 @@ class Board:
         self._bind, self._linked, self._closed = bind, linked, False
         self._unopened = deque(conversations)
         self._next_turns: deque[Call] = deque()
-        self._late: deque[Call] = deque()  # Given up, and their workers not yet replaced.
+        self._late: deque[Call] = deque()  # Timed out; their workers are yet to be replaced.
         self._finished: deque[Outcome] = deque()
         self._begun_last: Call | None = None
 

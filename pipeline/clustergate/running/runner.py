@@ -22,7 +22,7 @@ from clustergate.store.journal import Journal
 from clustergate.store.runs import open_store
 
 _NO_POLICY = "The run is stored, and nothing was decided. Decide on it with `clustergate gate`."
-# In a retry's fingerprint: the first run of those that share its answers.
+# A key in the fingerprint of a `--retry-errors` run. Its value is the id of the original run.
 _RETRIES = "retries"
 
 

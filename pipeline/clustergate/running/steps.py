@@ -26,10 +26,11 @@ class Step:
     function: Callable[..., Any]
     binder: Binder
     limits: Limits
-    # Rows of one number are called in order. Null is not called.
+    # Rows that share a number here are called in order. A row whose number is null is not called.
     conversations: pl.Series
+    # Whether a turn depends on those before it, through `history` or `session`.
     linked: bool = False
-    # A judge's result stands only while this checksum of what it judged does.
+    # A checksum of the outputs to judge. A stored verdict is reused only while it matches.
     subjects: pl.Series | None = None
 
     def due(self, stored: pl.DataFrame) -> list[Sequence[int]]:

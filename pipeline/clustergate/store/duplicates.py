@@ -29,7 +29,8 @@ def find_new(store: Store, runs: Sequence[Packed]) -> tuple[list[int], dict[int,
     for name, places in series.items():
         firsts = {(runs[at].digest, order(at)[0]): at for at in reversed(places)}
         fresh = [place for place in firsts.values() if place not in holders]
-        # Skipping must not leave the name on other cases than storing everything would.
+        # A name means its newest run. If skipping would leave it meaning other cases than storing
+        # everything would, the last of these runs is stored although its cases already are.
         current = (catalog.entries if name is None else catalog.named(name))[-1:]
         later = [at for at in places if all(order(at)[0] >= (e.time or _NEWEST) for e in current)]
         if later:
