@@ -19,6 +19,7 @@ from tests.read.tool_logs import (
     write_promptfoo,
 )
 
+import clustergate as cg
 from clustergate.model.errors import UnfinishedRunError
 from clustergate.read.formats import json_text, records
 
@@ -112,6 +113,20 @@ def test_older_lm_eval_samples_do_not_list_their_metrics():
     sample = lm_eval_sample(0, {"acc": 1})
     del sample["metrics"], sample["filter"]
     assert read(write_jsonl("renamed.jsonl", [sample])).cases["id", "acc"].rows() == [("0", 1)]
+
+
+@pytest.mark.parametrize("options", [{}, {"id": "doc_id"}, {"where": "filter=none"}])
+def test_a_lone_lm_eval_file_is_counted_against_the_results_beside_it(options):
+    samples = [lm_eval_sample(n, {"acc": 1}) for n in range(100)]
+    counts = {"arc": {"effective": 100}, "math": {"effective": 7}}
+    save(f"out/results_{STAMP}.json", json.dumps({"n-samples": counts}))
+    policy = {"rules": [{"id": "floor", "metric": "acc", "min": 0.8}]}
+    assert cg.gate(write_lm_eval("out", "arc", samples), policy, **options).allowed
+    cut = write_lm_eval("out", "arc", samples[:60])
+    assert not cg.gate(cut, policy, **options).allowed
+    assert figure(cut, "acc", **options)["missing"] == 40
+    assert "copy it to a folder without that file" in read(cut, **options).notes[-1]
+    assert cg.gate(write_lm_eval("subset", "arc", samples[:60]), policy, **options).allowed
 
 
 def test_an_lm_eval_folder_is_one_run_of_several_tasks():
@@ -209,6 +224,12 @@ def test_public_files_give_their_known_figures(
     assert standard_error is None or found["standard_error"] == pytest.approx(
         standard_error, abs=1e-6
     )
+
+
+def test_the_public_gsm8k_samples_are_three_of_a_hundred_however_they_are_given(public_data):
+    paths = list(public_data.glob("lm-eval/*13-31*"))
+    found = [figure(path, "exact_match") for path in paths]
+    assert [(row["observed"], row["missing"]) for row in found] == [(3, 97)] * 2
 
 
 def test_public_files_that_cannot_be_judged_as_they_are(public_data):

@@ -18,7 +18,7 @@ from clustergate.read.formats.json_text import Batch, Record, batches, decode, f
 from clustergate.read.formats.lm_eval_results import RENAMED, SECOND, TOOL, Results
 from clustergate.read.formats.records import from_records
 from clustergate.read.formats.tool_output import combine_tasks, is_chosen, laid_out_by, score_name
-from clustergate.read.table import Table
+from clustergate.read.table import Table, end_to_end
 
 _STAMP = r"(?P<run>\d{4}-\d\d-\d\dT[\d.:-]*\d)"
 SAMPLES_FILE = re.compile(rf"samples_(?P<task>.+)_{_STAMP}\.jsonl(\.gz)?")
@@ -32,7 +32,16 @@ _SCORES = "scores"
 def read_samples(data: bytes, source: Source) -> Table | None:
     if not _is_sample(first_record(data, source.origin)):
         return None
-    return _with_metrics(*_read_task(data, source), _results_beside(source.path))
+    results, task = _results_beside(source.path), _name_part(source.path, "task")
+    table = _with_metrics(*_read_task(data, source), results)
+    with laid_out_by(TOOL, str(results.path)):
+        absent = results.absent([table], [task], source) if task else None
+    if absent is None:
+        return table
+    return end_to_end([table, absent]).noting(
+        f"lacks {absent.frame.height:,} of the documents that {results.path.name} counts, so they "
+        "are missing. If it was cut on purpose, copy it to a folder without that file."
+    )
 
 
 def _is_sample(record: Record) -> bool:
@@ -68,7 +77,7 @@ def read_folder(files: list[Path], source: Source) -> Table | None:
         for file, (table, _) in tasks.items()
     }
     with laid_out_by(TOOL, str(results.path)):
-        if absent := results.absent(tables.values(), source):
+        if absent := results.absent(tables.values(), results.tasks(), source):
             tables[results.path.name] = absent
         keys = {n: key for table, _ in tasks.values() for n, key in _keys(table, filters).items()}
         return results.with_groups(combine_tasks(tables, source.origin), keys)

@@ -51,19 +51,22 @@ class Results:
         keys = (key.rpartition(",") for key in self._entry("results", task))
         return list(dict.fromkeys(name for _, comma, name in keys if comma))
 
-    def absent(self, tables: Iterable[Table], source: Source) -> Table | None:
-        """The documents that it counts and the samples lack."""
+    def tasks(self) -> list[str]:
+        return list(self.document.get("n-samples", ()))
+
+    def absent(self, tables: Iterable[Table], tasks: list[str], source: Source) -> Table | None:
+        """The documents of these tasks that it counts and the samples lack."""
         present = {table.frame["task"][0]: table.frame for table in tables}
-        run, rows = next(iter(present.values()))["run"][0], list[tuple[str, str]]()
-        for task in self.document.get("n-samples", ()):
+        run, rows = next(iter(present.values()))["run"][0], list[tuple[str, str, int]]()
+        for task in tasks:
             found = set(present[task]["doc_id"]) if task in present else set()
             short = self._size(task) - len(found)
             if len(rows) + short > limits.ABSENT_ROWS:
                 raise InputError(f"{self.path}: {short:,} samples of {quoted(task)} are absent.")
             if short > 0 and is_chosen("task", task, source):
-                rows += islice(((f"{task}/{n}", task) for n in count() if n not in found), short)
+                rows += islice(((f"{task}/{n}", task, n) for n in count() if n not in found), short)
         constants = {"run": pl.lit(run), ERROR: pl.lit(NEVER_RAN), LINE: pl.lit(None, pl.UInt32)}
-        frame = pl.DataFrame(rows, [ID, "task"], orient="row").with_columns(**constants)
+        frame = pl.DataFrame(rows, [ID, "task", "doc_id"], orient="row").with_columns(**constants)
         return Table(frame=frame, origin=str(self.path)) if rows else None
 
     def with_meanings(self, table: Table, keys: Mapping[str, str]) -> Table:
