@@ -128,3 +128,33 @@ def test_advice_never_pools_the_scores_of_every_eval_ever(capsys, key):
     options, metrics = followed(capsys, write_jsonl("samples.jsonl", rows))
     assert options == f"--id sample_id --where {key}=acc"
     assert metrics["evaluation.score"]["estimate"] == 0.25
+
+
+@pytest.mark.parametrize(("total", "resolved"), [(3, [1, 0, None]), (5, [1, 0, None, 0, 0])])
+def test_swe_bench_predictions_outside_the_run_are_no_cases(total, resolved):
+    report = {
+        "total_instances": total,
+        "submitted_ids": list("abcde"),
+        "resolved_ids": ["a"],
+        "unresolved_ids": ["b"],
+        "error_ids": ["c"],
+    }
+    assert scores(read(save("report.json", json.dumps(report))), "resolved") == resolved
+    with pytest.raises(InputError, match="counts 4 cases, but it lists 3"):
+        read(save("report.json", json.dumps(report | {"total_instances": 4})))
+
+
+@pytest.mark.parametrize(
+    ("numbers", "most", "missing"),
+    [([2, 0, 1], None, 0), ([4, 0, 1], None, 2), ([9, 4], 2, 0), ([9, 4], 3, 1), ([1, 0], 50, 0)],
+)
+def test_openai_evals_samples_that_left_no_event_are_missing(numbers, most, missing):
+    spec = {"base_eval": "demo", "split": "dev", "run_config": {"max_samples": most}}
+    events = [
+        {"event_id": n, "sample_id": f"demo.dev.{n}", "type": "match", "data": {"correct": True}}
+        for n in numbers
+    ]
+    # The report is written before the last events are, so a log that was cut still has it.
+    lines = [{"spec": spec}, {"final_report": {"accuracy": 1.0}}, *events]
+    found = figure(write_jsonl("events.jsonl", lines), "correct")
+    assert (found["observed"], found["missing"]) == (len(numbers), missing)

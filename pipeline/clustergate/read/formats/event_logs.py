@@ -1,10 +1,12 @@
 """Logs with a line for each event of each sample, as OpenAI Evals writes them."""
 
+from collections.abc import Collection
 from dataclasses import replace
+from itertools import count, islice
 
 import polars as pl
 
-from clustergate.model.cases import ERROR, ID, PLANNED, REPLICATE
+from clustergate.model.cases import ERROR, ID, NEVER_RAN, PLANNED, REPLICATE
 from clustergate.model.declarations import MetricSpec
 from clustergate.model.errors import UnfinishedRunError
 from clustergate.model.values import to_scores
@@ -45,6 +47,9 @@ def read(data: bytes, source: Source) -> Table | None:
             raise UnfinishedRunError(
                 f"{origin}: has no final_report, so the run did not finish. Run it again."
             )
+        for sample in _absent(latest, first.get("spec") or {}, origin):
+            rows.append({ID: sample, REPLICATE: 1, "sample_id": sample, ERROR: NEVER_RAN})
+            lines.append(1)
         table = from_records(
             ((batch, lines[at[0] - 1 : at[-1]]) for batch, at in numbered(rows)),
             origin,
@@ -53,6 +58,21 @@ def read(data: bytes, source: Source) -> Table | None:
         if rows:
             table = _held_against(table.adding(pl.len().over(ID).alias(PLANNED)), report or {})
     return tool.without_lone_replicate(table)
+
+
+def _absent(samples: Collection[str], spec: Record, origin: str) -> list[str]:
+    """Samples are numbered from 0 and run shuffled, so those that left no event leave gaps."""
+    prefix = f"{spec.get('base_eval')}.{spec.get('split')}."
+    if not (samples and all(str(sample).startswith(prefix) for sample in samples)):
+        return []
+    numbers = [sample.removeprefix(prefix) for sample in samples]
+    if not all(map(str.isdecimal, numbers)):
+        return []
+    planned = max(map(int, numbers)) + 1
+    planned = min(planned, (spec.get("run_config") or {}).get("max_samples") or planned)
+    tool.refuse_endless(planned, len(samples), "samples", origin)
+    gaps = (name for n in count() if (name := f"{prefix}{n}") not in samples)
+    return list(islice(gaps, max(planned - len(samples), 0)))
 
 
 def _scores(event: Record) -> Record:

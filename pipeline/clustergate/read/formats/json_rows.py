@@ -162,4 +162,8 @@ def _id_lists(report: Record, source: Source) -> list[Record]:
         rows |= {
             case: {ID: case, ERROR: NEVER_RAN if name == "incomplete" else name} for case in ids
         }
+    # SWE-bench lists every prediction as submitted, even those outside the instances that it ran.
+    if "submitted" in lists and (total := stated_total(report)) and total < len(rows):
+        run = set().union(*(ids for name, ids in (lists | failures).items() if name != "submitted"))
+        return [row for case, row in rows.items() if case in run]
     return list(rows.values())
