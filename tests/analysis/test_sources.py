@@ -65,7 +65,12 @@ def test_an_unfinished_run_cannot_pass_on_an_older_one():
         cg.gate("latest", policy())
 
 
-def test_options_reach_columns_that_the_policy_does_not_name():
+@pytest.fixture
+def choosing_at_any_size(monkeypatch):
+    monkeypatch.setattr("clustergate.store.tables.WORTH_CHOOSING", 0)
+
+
+def test_options_reach_columns_that_the_policy_does_not_name(choosing_at_any_size):
     cg.ingest(suite())
     run = load_run("latest", Options.parse(where="language=fr"), wanted={"ok"})
     assert run.cases.height == 100
@@ -73,7 +78,7 @@ def test_options_reach_columns_that_the_policy_does_not_name():
     assert "language" in columns and "score" not in columns
 
 
-def test_a_declared_metric_loads_though_it_is_not_wanted():
+def test_a_declared_metric_loads_though_it_is_not_wanted(choosing_at_any_size):
     cg.ingest(suite(), range="score=1:10")
     columns = load_run("latest", Options(), wanted={"ok"}).cases.columns
     assert "score" in columns and "language" not in columns
@@ -94,12 +99,11 @@ def test_a_bad_value_in_a_stored_run_names_its_line_in_the_file():
         cg.gate(run_id, policy())
 
 
-def test_a_run_without_groups_loads_every_column_that_could_be_a_cluster():
+def test_a_run_without_groups_keeps_every_column_that_could_be_a_cluster(choosing_at_any_size):
     frame = suite().rename({"group_id": "doc"})
     cg.ingest([frame], "open")
-    cg.ingest([frame], "confirmed", no_group=True)
-    assert "doc" in load_run("open", Options(), wanted={"ok"}).cases.columns
-    assert "doc" not in load_run("confirmed", Options(), wanted={"ok"}).cases.columns
+    run = load_run("open", Options(), wanted={"ok"})
+    assert "doc" not in run.cases.columns and run.column("doc").sort().equals(frame["doc"].sort())
 
 
 def ids_of(sources, **more):

@@ -14,15 +14,18 @@ from clustergate.model.cases import ERROR, ID, Run
 from clustergate.model.digest import case_digest
 from clustergate.model.options import Options
 from clustergate.model.results import Pairing, Role, RunSummary, to_json_form
+from clustergate.model.values import engine_for
 from clustergate.reduce.suite import Side, Suite
 
 _NAMED_IDS = 20
+_WORTH_THREADS = 20_000
 _ERROR_EXAMPLES = 3
 _LONGEST_ERROR = 200
 
 
 def run_digests(runs: Sequence[Run]) -> tuple[str, ...]:
-    return tuple(map_threaded(lambda run: run.digest or case_digest(run.cases), runs))
+    each = map_threaded if runs[0].cases.height >= _WORTH_THREADS else map
+    return tuple(each(lambda run: run.digest or case_digest(run.cases), runs))
 
 
 def run_summaries(suite: Suite, digests: Sequence[str | None]) -> tuple[RunSummary, ...]:
@@ -34,7 +37,9 @@ def run_summaries(suite: Suite, digests: Sequence[str | None]) -> tuple[RunSumma
 def _summary(suite: Suite, side: Side, role: Role, digest: str | None) -> RunSummary:
     run, errors, examples = side.run, 0, []
     if ERROR in run.cases.columns and run.cases[ERROR].count():
-        errored = run.scan().select(ID, ERROR).drop_nulls().collect(engine="streaming")
+        errored = (
+            run.scan().select(ID, ERROR).drop_nulls().collect(engine=engine_for(run.cases.height))
+        )
         errors = len(errored)
         first = errored.bottom_k(_ERROR_EXAMPLES, by=[ID, ERROR]).sort(ID, ERROR)
         examples = [f"{case}: {error[:_LONGEST_ERROR]}" for case, error in first.iter_rows()]

@@ -62,12 +62,20 @@ def load_baselines(
 
 def without_copies(baselines: Sequence[Run]) -> list[Run]:
     """No rerun repeats another's timings, and a run that counted twice would hide the noise."""
-    firsts: dict[object, Run] = {}
-    for run in baselines:
-        timings = filter(is_duration, run.all_columns) if len(baselines) > 1 else ()
-        is_timed = any(run.column(name).n_unique() > _FEW_TIMINGS for name in timings)
-        firsts.setdefault(run.digest or case_digest(run.cases) if is_timed else id(run), run)
+    if len(baselines) < 2:
+        return list(baselines)
+    timings, firsts = list(map(_timings, baselines)), dict[object, Run]()
+    for run, own in zip(baselines, timings, strict=True):
+        # A clip's length is a duration too, so equal ones only earn a closer look.
+        is_suspect = own and timings.count(own) > 1
+        firsts.setdefault(run.digest or case_digest(run.cases) if is_suspect else id(run), run)
     return list(firsts.values())
+
+
+def _timings(run: Run) -> list[object]:
+    """A fingerprint of each column of durations."""
+    columns = (run.column(name).unique() for name in run.all_columns if is_duration(name))
+    return [column.hash().sum() for column in columns if len(column) > _FEW_TIMINGS]
 
 
 def refuse_repeats(baselines: Iterable[tuple[str, Hashable]]) -> None:

@@ -32,8 +32,9 @@ def _layout(column: pl.Series) -> str:
 
 def _update(digest: "hashlib._Hash", chunk: pl.Series) -> None:
     # Raw little-endian values and UTF-8, since a library's text or hash of them may change.
-    digest.update(chunk.is_null().to_numpy().tobytes())
-    present, layout = chunk.drop_nulls(), _layout(chunk)
+    has_nulls, layout = chunk.has_nulls(), _layout(chunk)
+    digest.update(chunk.is_null().to_numpy().tobytes() if has_nulls else bytes(len(chunk)))
+    present = chunk.drop_nulls() if has_nulls else chunk
     if layout == "text":
         text = present.cast(pl.String)
         digest.update(text.str.len_bytes().to_numpy().astype("<u4").tobytes())

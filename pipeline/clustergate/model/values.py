@@ -1,6 +1,6 @@
 """How a cell becomes a score or a label. Every stage reads values through these functions."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import polars as pl
 
@@ -35,6 +35,11 @@ def to_scores(column: pl.Series) -> Scores:
     if not bad.any():
         return Scores(values, None)
     return Scores(values.set(bad, None), bad.arg_max())
+
+
+def engine_for(rows: int) -> Literal["in-memory", "streaming"]:
+    """For few rows, streaming costs more than it saves."""
+    return "in-memory" if rows <= 100_000 else "streaming"
 
 
 def spellings(label: str) -> tuple[str, ...]:
@@ -78,7 +83,8 @@ def to_labels(column: pl.Series) -> pl.Series:
     # A clean column of millions of rows is not copied.
     text = pl.first()
     clean = (text.str.strip_chars().str.len_bytes() == text.str.len_bytes()) & (text != "")
-    is_clean = column.to_frame().lazy().select(clean.all()).collect(engine="streaming").item()
+    query = column.to_frame().lazy().select(clean.all())
+    is_clean = query.collect(engine=engine_for(len(column))).item()
     return column if is_clean else column.str.strip_chars().replace("", None)
 
 

@@ -24,6 +24,8 @@ class RowErrors:
         errors = self._run.cases.get_column(ERROR, default=None)
         if errors is None:
             return None
+        if not self._run.metrics:
+            return _if_any(errors.is_not_null())
         evaluators = [metric.id.partition(".")[0] for metric in self._run.metrics]
         evaluators += [metric.id for metric in self._run.metrics]
         named = errors.str.extract(r"^(.+?): ").is_in(evaluators).fill_null(False)

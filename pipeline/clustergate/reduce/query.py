@@ -13,13 +13,12 @@ import polars as pl
 
 from clustergate.metrics.exact_sums import exact_sum, group_key
 from clustergate.model.samples import Floats, Integers
+from clustergate.model.values import engine_for
 from clustergate.reduce.terms import Readings, Terms, can_fill
 
 # Readings, and whether their missing cases are filled in.
 _Asked = tuple[Readings, bool]
 _CASES = "cases"
-# Up to this many cases, streaming costs more than it saves.
-_FEW_CASES = 100_000
 # Planning a query takes more than linear time in its width.
 METRICS_AT_ONCE = 32
 # A query holds each metric's sums twice for a moment, which tells in a huge suite.
@@ -82,7 +81,7 @@ class SumsQuery:
         if len(keys) == 1 and self._keys[0].flags["SORTED_ASC"]:
             cases = cases.set_sorted(keys[0])  # Then no table of every cluster is held.
         query = cases.group_by(keys).agg(**sums) if self._clustered else cases.select(*keys, **sums)
-        found = query.collect(engine="in-memory" if self._cases <= _FEW_CASES else "streaming")
+        found = query.collect(engine=engine_for(self._cases))
         if keys and not (len(keys) == 1 and found[keys[0]].is_sorted()):
             found = found.sort(keys)
         arrays = {name: found.drop_in_place(name).to_numpy() for name in found.columns}

@@ -201,7 +201,10 @@ class Reading:
         owners = np.concatenate([side.case_of_row for side in self._sides])
         kept = ~np.isnan(scores) & (True if self._new is None else ~self._new.to_numpy()[owners])
         scores, owners = scores[kept], owners[kept]
-        return Calls(scores[np.lexsort((scores, owners))], np.bincount(owners, minlength=cases))
+        # By case and then by score. Sorting one number for both is several times faster.
+        order = np.argsort(scores)
+        places = np.sort(owners[order] * len(order) + np.arange(len(order))) % max(len(order), 1)
+        return Calls(scores[order[places]], np.bincount(owners, minlength=cases))
 
 
 def _case_scores(rows: Rows, side: Side, ends: Range) -> CaseScores:
