@@ -15,13 +15,13 @@ from clustergate.cli.app import invoke
 from clustergate.model.advice import Change
 
 
-def followed(capsys, *argv):
+def followed(capsys, *argv, command="show"):
     """The options of the command that a refusal prints, and the metrics that it then shows."""
-    assert invoke(["show", *map(str, argv), "--json"]) == 2
-    command = shlex.split(capsys.readouterr().err.rpartition("Try: ")[2])
-    assert invoke(command[1:]) == 0
+    assert invoke([command, *map(str, argv), "--json"]) == 2
+    printed = shlex.split(capsys.readouterr().err.rpartition("Try: ")[2])
+    assert invoke(printed[1:]) == 0
     metrics = json.loads(capsys.readouterr().out)["metrics"]
-    return " ".join(command[4:]), {row["metric"]: row for row in metrics}
+    return " ".join(printed[4:]), {row["metric"]: row for row in metrics}
 
 
 @pytest.mark.parametrize(
@@ -137,6 +137,28 @@ def test_several_lm_eval_runs_print_a_command_that_chooses_the_latest(capsys):
         tool_logs.write_lm_eval("out", "t", samples, f"2026-03-0{day}T10-00-00")
     options, metrics = followed(capsys, "out")
     assert (options, metrics["acc"]["estimate"]) == ("--where run=2026-03-02T10-00-00", 0)
+
+
+@pytest.mark.parametrize(
+    ("sources", "options", "change"),
+    [
+        (("out", "old"), "--candidate-where run=2026-03-02T10-00-00", -1),
+        (("old", "out"), "--baseline-where run=2026-03-02T10-00-00", 1),
+    ],
+)
+def test_advice_on_a_comparison_filters_only_the_run_that_needs_it(
+    capsys, sources, options, change
+):
+    for folder, day, score in (("old", 0, 1), ("out", 1, 1), ("out", 2, 0)):
+        samples = [tool_logs.lm_eval_sample(n, {"acc": score}) for n in range(3)]
+        tool_logs.write_lm_eval(folder, "t", samples, f"2026-03-0{day}T10-00-00")
+    found, metrics = followed(capsys, *sources, command="compare")
+    assert (found, metrics["acc"]["estimate"]) == (f"--json {options}", change)
+
+
+def test_advice_on_a_candidate_outlasts_a_fault_in_its_baseline(capsys):
+    assert invoke(["compare", str(INPUTS / "markdown_cell.csv"), "./absent.csv"]) == 2
+    assert "--id question" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

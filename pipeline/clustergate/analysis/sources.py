@@ -7,7 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from clustergate.model.cases import Run
+from clustergate.model.advice import one_side, with_tried_advice
+from clustergate.model.cases import RETRIES, Run
 from clustergate.model.digest import case_digest
 from clustergate.model.errors import InputError, listed, quoted
 from clustergate.model.name_hints import is_duration
@@ -31,6 +32,20 @@ def load_run(source: Any, options: Options, wanted: Collection[str] | None = Non
     """
     store = open_store(options.store)
     return _load(source, store, store.catalog(), options, wanted)
+
+
+def load_compared(
+    candidate: Any, baselines: object, options: Options, wanted: Collection[str] | None
+) -> list[Run]:
+    """The candidate, and then its baselines. Any advice has been tried on them all."""
+
+    def attempt(tried: Options) -> list[Run]:
+        with one_side("candidate"):
+            run = load_run(candidate, tried.for_candidate(), wanted)
+        with one_side("baseline"):
+            return [run, *load_baselines(baselines, tried.for_baseline(), wanted, run)]
+
+    return with_tried_advice(attempt, options)
 
 
 def load_baselines(
@@ -173,7 +188,7 @@ def load_stored(
         run = reshape(store.load(entry), options)
     else:
         run = store.load(entry, None if wanted is None else {*wanted, *options.slices}, may_defer)
-    run = replace(run, identity=run.fingerprint.get("retries", entry.run_id))
+    run = replace(run, identity=run.fingerprint.get(RETRIES, entry.run_id))
     if options.qrels:
         note = f"{run.run_id} keeps the scores that it was stored with: --qrels applies to files."
         return replace(run, notes=(*run.notes, note))

@@ -89,14 +89,13 @@ def plan(
 
 def _analyse(source: Any, baseline: Any, request: CheckedRequest) -> "Analysis":
     from clustergate.analysis.analysis import Analysis
-    from clustergate.analysis.sources import load_baselines, load_run
+    from clustergate.analysis.sources import load_compared, load_run
 
     # Without rules every metric is shown.
     wanted = request.wanted if request.rules else None
-    run = load_run(source, request.options.for_candidate(), wanted)
-    options = request.options.for_baseline()
-    baselines = [] if baseline is None else load_baselines(baseline, options, wanted, run)
-    return Analysis([run, *baselines], request)
+    if baseline is None:
+        return Analysis([load_run(source, request.options.for_candidate(), wanted)], request)
+    return Analysis(load_compared(source, baseline, request.options, wanted), request)
 
 
 def _evaluate(analysis: "Analysis") -> Result:

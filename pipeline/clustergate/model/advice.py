@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import shlex
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
 
 from clustergate.model.errors import InputError
 
@@ -13,26 +14,34 @@ if TYPE_CHECKING:  # Its validation library would slow down `--help`.
     from clustergate.model.options import Options
 
 _Result = TypeVar("_Result")
+_Filter = tuple[tuple[str, str], ...]
 # An id, a system, a turn, a repeat and a cluster can each need a step, and little else does.
 _MOST_STEPS = 5
 
 
 class Change(NamedTuple):
-    """Options to give. `where` adds to the user's, and the rest replace theirs."""
+    """Options to give. Filters add to the user's, and the rest replace theirs."""
 
     id: tuple[str, ...] = ()
     replicate: str | None = None
     group: str | None = None
     no_group: bool = False
-    where: tuple[tuple[str, str], ...] = ()
+    where: _Filter = ()
+    candidate_where: _Filter = ()
+    baseline_where: _Filter = ()
+
+    @property
+    def filters(self) -> dict[str, _Filter]:
+        return {key: value for key, value in self._asdict().items() if key.endswith("where")}
 
     def flags(self) -> list[str]:
         pairs = [
             *(("--id", name) for name in self.id),
             ("--replicate", self.replicate),
             ("--group", self.group),
-            *(("--where", f"{column}={value}") for column, value in self.where),
         ]
+        for key, conditions in self.filters.items():
+            pairs += ((f"--{key.replace('_', '-')}", "=".join(each)) for each in conditions)
         words = [word for flag, value in pairs if value for word in (flag, value)]
         return [*words, "--no-group"] if self.no_group else words
 
@@ -42,15 +51,18 @@ class Change(NamedTuple):
             later.replicate or self.replicate,
             later.group or self.group,
             later.no_group or self.no_group,
-            self.where + later.where,
+            **{key: own + later.filters[key] for key, own in self.filters.items()},
         )
 
     def applied_to(self, options: Options) -> Options:
-        given = {key: value for key, value in self._asdict().items() if value and key != "where"}
+        given = {
+            key: value for key, value in self._asdict().items() if value and key not in self.filters
+        }
         columns = options.columns.model_copy(
             update=given | ({"group_pattern": None} if self.group else {})
         )
-        return replace(options, columns=columns, where=options.where + self.where)
+        filters = {key: getattr(options, key) + added for key, added in self.filters.items()}
+        return replace(options, columns=columns, **filters)
 
     def command(self, argv: Sequence[str]) -> str:
         """The user's command line, with this change."""
@@ -72,6 +84,8 @@ class WayOut(NamedTuple):
     lead: str
     change: Change
     purpose: str = ""
+    # What to try where `change` does not work.
+    fallback: Change | None = None
 
     def __str__(self) -> str:
         return f"{self.lead} {shlex.join(self.change.flags())} {self.purpose}".rstrip() + "."
@@ -83,6 +97,7 @@ class AdvisedError(InputError):
     def __init__(self, problem: str, ways: Sequence[WayOut] = (), otherwise: str = "") -> None:
         super().__init__(problem)
         self.problem, self.ways, self.otherwise = problem, tuple(ways), otherwise
+        self.was_tried = False
 
     def __str__(self) -> str:
         return " ".join([self.problem, *map(str, self.ways or [self.otherwise])]).rstrip()
@@ -101,22 +116,48 @@ def with_tried_advice(attempt: Callable[[Options], _Result], options: Options) -
         return attempt(options)
     except AdvisedError as error:
         refusal = error.with_traceback(None)  # Its frames hold the columns of the failed attempt.
-    refusal.ways = tuple(_working(attempt, options, refusal.ways, _MOST_STEPS))
+    working = tuple(_working(attempt, options, refusal.ways, _MOST_STEPS))
+    # What mends one run still stands where another has a fault of its own.
+    if working or not refusal.was_tried:
+        refusal.ways, refusal.was_tried = working, True
     raise refusal
+
+
+@contextmanager
+def one_side(side: Literal["candidate", "baseline"]) -> Iterator[None]:
+    """Advice on one run of a comparison. A filter that mends it may not suit the other run."""
+
+    def narrowed(change: Change) -> Change | None:
+        filters: dict[str, Any] = {"where": (), f"{side}_where": change.where}
+        return change._replace(**filters) if change.where else None
+
+    try:
+        yield
+    except AdvisedError as error:
+        error.ways = tuple(way._replace(fallback=narrowed(way.change)) for way in error.ways)
+        raise
 
 
 def _working(
     attempt: Callable[[Options], object], options: Options, ways: Sequence[WayOut], steps: int
 ) -> Iterator[WayOut]:
-    """A way that leads to another refusal takes in the first working way out of that one."""
     for way in ways if steps else ():
-        changed = way.change.applied_to(options)
-        try:
-            attempt(changed)
-        except InputError as error:
-            further = error.ways if isinstance(error, AdvisedError) else ()
-        else:
-            yield way
-            continue
-        if rest := next(_working(attempt, changed, further, steps - 1), None):
-            yield way._replace(change=way.change.then(rest.change))
+        changes = filter(None, (way.change, way.fallback))
+        completed = (_completed(attempt, options, change, steps) for change in changes)
+        if change := next(filter(None, completed), None):
+            yield way._replace(change=change)
+
+
+def _completed(
+    attempt: Callable[[Options], object], options: Options, change: Change, steps: int
+) -> Change | None:
+    """A change that leads to another refusal takes in the first working way out of that one."""
+    changed = change.applied_to(options)
+    try:
+        attempt(changed)
+    except InputError as error:
+        further = error.ways if isinstance(error, AdvisedError) else ()
+    else:
+        return change
+    rest = next(_working(attempt, changed, further, steps - 1), None)
+    return rest and change.then(rest.change)

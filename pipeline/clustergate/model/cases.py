@@ -41,6 +41,8 @@ PAYLOADS = ("input", "expected", "output")
 NEVER_RAN = "never ran"
 # The metric that every run has: the share of cases with an error or no row.
 ERRORED = "errored"
+# A key in the fingerprint of a `--retry-errors` run. Its value is the id of the original run.
+RETRIES = "retries"
 
 # Given ids (None for all): `id`, `replicate` if the run has it, and those of `PAYLOADS` that it
 # has, as JSON text. A function, so that a decision never loads them.

@@ -8,7 +8,7 @@ from clustergate.analysis.analysis import Analysis
 from clustergate.analysis.request import CheckedRequest
 from clustergate.analysis.sources import as_list, load_baselines
 from clustergate.execute.importing import importing_from
-from clustergate.model.cases import Run
+from clustergate.model.cases import RETRIES, Run
 from clustergate.model.errors import ConfigurationError, InputError
 from clustergate.model.options import Options
 from clustergate.running import checks
@@ -22,8 +22,6 @@ from clustergate.store.journal import Journal
 from clustergate.store.runs import open_store
 
 _NO_POLICY = "The run is stored, and nothing was decided. Decide on it with `clustergate gate`."
-# A key in the fingerprint of a `--retry-errors` run. Its value is the id of the original run.
-_RETRIES = "retries"
 
 
 def run_project(
@@ -51,14 +49,14 @@ def run_project(
         digests = fingerprint(project, experiment)
         if earlier:
             check_unchanged(earlier.run_id, earlier.fingerprint, digests, project.folder)
-            digests = ({_RETRIES: str(retried.run_id)} if retried else {}) | {**earlier.fingerprint}
-        rehearsal = replace(experiment.rehearse(), identity=digests.get(_RETRIES))
+            digests = ({RETRIES: str(retried.run_id)} if retried else {}) | {**earlier.fingerprint}
+        rehearsal = replace(experiment.rehearse(), identity=digests.get(RETRIES))
         checks.check_fit(project, [rehearsal, *baselines], request)
         journal = journal or Journal.begin(store, project.config.system.name, digests | pins)
         if retried:
             journal.append(kept_calls(retried, experiment))
         scored = experiment.perform(journal, progress)
-    if first := journal.fingerprint.get(_RETRIES):
+    if first := journal.fingerprint.get(RETRIES):
         note = f"This run keeps the answers of {first}, and has repeated only what errored."
         scored = replace(scored, notes=(*scored.notes, note))
     stored = journal.finish(replace(scored, fingerprint=journal.fingerprint))
