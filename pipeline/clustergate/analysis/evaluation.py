@@ -6,14 +6,10 @@ from dataclasses import replace
 from clustergate.analysis import provenance
 from clustergate.analysis.analysis import Analysis
 from clustergate.analysis.cluster_table import cluster_table
-from clustergate.analysis.conversations import with_text
 from clustergate.analysis.hidden_clusters import check_independence
-from clustergate.analysis.illustrations import illustrations
 from clustergate.analysis.measurement import find_together
 from clustergate.analysis.metric_rows import metric_rows, shown_metrics
-from clustergate.analysis.planning.advice import advise
 from clustergate.analysis.result import Result
-from clustergate.analysis.worst_cases import worst_clusters
 from clustergate.decide.gate import decide_rules, gate_outcome
 from clustergate.model.errors import quoted
 from clustergate.model.formatting import counted
@@ -46,10 +42,18 @@ def evaluate(analysis: Analysis) -> Result:
             notes=evaluation.notes + (_IDENTICAL,) * identical,
         )
     if analysis.options.failures:
+        from clustergate.analysis.conversations import with_text
+        from clustergate.analysis.worst_cases import worst_clusters
+
         failures = with_text(analysis.runs, worst_clusters(analysis, evaluation.decisions, metrics))
         evaluation = replace(evaluation, failures=failures)
 
     def background() -> Background:
+        # Only a page needs these, so a plain gate does not wait for their import.
+        from clustergate.analysis.illustrations import illustrations
+        from clustergate.analysis.planning.advice import advise
+        from clustergate.analysis.worst_cases import worst_clusters
+
         return Background(
             worst_clusters=evaluation.failures
             or worst_clusters(analysis, evaluation.decisions, metrics),

@@ -16,8 +16,7 @@ from clustergate.intervals.methods import Estimator
 from clustergate.intervals.shuffling import SHUFFLING
 from clustergate.metrics import Metric
 from clustergate.metrics.reduced import Fill
-from clustergate.model.cases import ERROR
-from clustergate.model.config import NOT_CALLED
+from clustergate.model.cases import ERROR, NOT_CALLED
 from clustergate.model.counts import Counts
 from clustergate.model.declarations import Direction
 from clustergate.model.formatting import format_threshold

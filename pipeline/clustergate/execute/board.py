@@ -12,7 +12,7 @@ from uuid import uuid4
 from clustergate.execute.leaving import call_left_behind
 from clustergate.execute.limits import Limits
 from clustergate.execute.outputs import error_text, output_json
-from clustergate.model.config import NOT_CALLED
+from clustergate.model.cases import NOT_CALLED
 
 _Item = TypeVar("_Item")
 TICK_SECONDS = 0.02

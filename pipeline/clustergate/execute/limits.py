@@ -8,7 +8,7 @@ from math import ceil, inf
 from typing import TYPE_CHECKING, Any
 
 from clustergate.execute.outputs import error_text
-from clustergate.model.config import TIME_OUT
+from clustergate.model.cases import TIME_OUT
 
 if TYPE_CHECKING:
     from pyrate_limiter import Limiter

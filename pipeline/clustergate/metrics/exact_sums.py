@@ -35,7 +35,9 @@ def sum_by(groups: Integers, values: Floats, largest: float = 0.0) -> Floats:
     """
     largest = max(largest, -values.min(initial=0.0), values.max(initial=0.0))
     if (counts := np.bincount(groups)).max(initial=0) <= _FEW_TERMS:
-        # The same bits, without the cost of a query.
+        # The same bits, without the cost of a query. Floats add small whole numbers exactly.
+        if largest < _FEW_TERMS and (np.rint(values) == values).all():
+            return np.asarray(np.bincount(groups, values)[counts > 0], np.float64)
         terms = np.trunc(values * _scale(largest))
         high = np.trunc(terms * 2.0 ** -(_SCALED_BITS // 2)) * 2.0 ** (_SCALED_BITS // 2)
         totals = np.bincount(groups, high) + np.bincount(groups, terms - high)

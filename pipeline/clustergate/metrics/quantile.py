@@ -36,9 +36,10 @@ class Quantile(Pooled):
         ):
             # The calls of one case are no more independent than those of one cluster.
             owners = cases.positions if cases.clusters is None else cases.clusters
-            owners = (np.cumsum(np.bincount(owners) > 0) - 1)[owners]
-            clusters, baseline_clusters = (np.repeat(owners, side.counts) for side in (own, other))
-            lengths = np.bincount(owners) if cases.design.has_lengths else None
+            if not (sizes := np.bincount(owners)).all():
+                owners = (np.cumsum(sizes > 0) - 1)[owners]
+            clusters, baseline_clusters = own.per_call(owners), other.per_call(owners)
+            lengths = sizes[sizes > 0] if cases.design.has_lengths else None
         floor = metric.ends[0]
         if len(calls) > 1 and floor == -math.inf and not any((c.scores < 0).any() for c in calls):
             floor = 0.0

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal, NamedTuple, Self
+from typing import Literal, NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,7 @@ from clustergate.metrics.exact_sums import sum_by
 from clustergate.model.samples import Floats, Integers
 
 Flags = NDArray[np.bool_]
+_Number = TypeVar("_Number", bound=np.generic)
 # Which way missing cases push the metric, or None to leave them out.
 Fill = Literal["low", "high"] | None
 OPPOSITE: Mapping[Fill, Fill] = {"low": "high", "high": "low", None: None}
@@ -78,9 +79,17 @@ class Calls(NamedTuple):
         shifts = np.cumsum(self.counts)[cases] - np.cumsum(counts)
         return type(self)(self.scores[np.arange(counts.sum()) + np.repeat(shifts, counts)], counts)
 
+    @property
+    def is_one_each(self) -> bool:
+        return len(self.scores) == len(self.counts) and bool(self.counts.all())
+
+    def per_call(self, of_cases: NDArray[_Number]) -> NDArray[_Number]:
+        """For each call, its case's value."""
+        return of_cases if self.is_one_each else np.repeat(of_cases, self.counts)
+
     def means(self, values: Floats) -> Floats:
         """Each case's mean of a value that every call has. NaN for a case without a call."""
-        if len(values) == len(self.counts) and self.counts.all():
+        if self.is_one_each:
             return values
         owners = np.repeat(np.arange(len(self.counts)), self.counts)
         totals = np.bincount(owners, values, len(self.counts))
@@ -118,9 +127,10 @@ class CaseScores:
 
     @cached_property
     def calls(self) -> Calls:
-        return self.several_calls or Calls(
-            self.values[self.observed], self.observed.astype(np.int64)
-        )
+        if self.several_calls:
+            return self.several_calls
+        scores = self.values if self.observed.all() else self.values[self.observed]
+        return Calls(scores, self.observed.astype(np.int64))
 
     def take(self, cases: Integers) -> Self:
         return replace(

@@ -142,9 +142,7 @@ def _summed(
 
 def _placed(runs: Sequence[Calls], labels: Sequence[Floats]) -> list[Floats]:
     """For each run, its cases' mean placements among the calls of all these runs."""
-    classes = np.concatenate(
-        [np.repeat(each, run.counts) for each, run in zip(labels, runs, strict=True)]
-    )
+    classes = np.concatenate([run.per_call(each) for each, run in zip(labels, runs, strict=True)])
     scores = np.concatenate([run.scores for run in runs])
     placed = placements(scores, classes) if 0 < classes.sum() < len(classes) else 0 * scores
     parts = np.split(placed, np.cumsum([len(run.scores) for run in runs]))

@@ -39,6 +39,12 @@ PLANNED = "@replicates"
 SEVERAL_GROUPS = "@several_groups"
 PAYLOADS = ("input", "expected", "output")
 NEVER_RAN = "never ran"
+# Finds the errors that say a call was too slow, in our words or in a client's.
+TIME_OUT = (
+    r"(?i)time[ds]?[ _-]?out|deadline[ _-]?exceeded|time[ _-]limit"
+    r"|(?:http|status|code)\W{0,3}(?:408|504)\b"
+)
+NOT_CALLED = "not called, since an earlier turn failed"
 # The metric that every run has: the share of cases with an error or no row.
 ERRORED = "errored"
 # A key in the fingerprint of a `--retry-errors` run. Its value is the id of the original run.

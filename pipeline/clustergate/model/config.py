@@ -12,12 +12,6 @@ from clustergate.model.names import fold
 
 LATENCY = "latency_ms"
 ATTEMPTS = "attempts"
-# Finds the errors that say a call was too slow, in our words or in a client's.
-TIME_OUT = (
-    r"(?i)time[ds]?[ _-]?out|deadline[ _-]?exceeded|time[ _-]limit"
-    r"|(?:http|status|code)\W{0,3}(?:408|504)\b"
-)
-NOT_CALLED = "not called, since an earlier turn failed"
 # Begins the text that an output holds in place of an object with no JSON form.
 NOT_JSON = "<not JSON> "
 RankingMeasure = Literal["hit_rate", "recall", "mrr", "ndcg", "map"]

@@ -37,9 +37,9 @@ def read_qrels(path: PathLike) -> pl.DataFrame:
 def _read_fields(path: PathLike, form: str, fits: pl.Expr, more: Mapping[str, int]) -> pl.DataFrame:
     with reading(Path(path)):
         text = read_text(Path(path))
-    # With its tabs gone, the text is a table of one column, under a header that keeps blank lines.
-    table = b"line\n" + text.replace(b"\t", b" ")
-    lines = pl.scan_csv(table, separator="\t", quote_char=None, infer_schema=False)
+    # With its tabs gone, the text is a table of one column.
+    table, schema = text.replace(b"\t", b" "), {"line": pl.String}
+    lines = pl.scan_csv(table, has_header=False, separator="\t", quote_char=None, schema=schema)
     places = {"query": 0, "document": 2, **more}
     rows = (
         lines.with_row_index("number", 1)

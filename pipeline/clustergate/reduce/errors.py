@@ -5,8 +5,7 @@ from functools import cached_property
 
 import polars as pl
 
-from clustergate.model.cases import ERROR, Run
-from clustergate.model.config import TIME_OUT
+from clustergate.model.cases import ERROR, TIME_OUT, Run
 from clustergate.model.name_hints import per_second
 
 _SECONDS_ALLOWED = r"timed out after (\d[\d.e+-]*) ?s"

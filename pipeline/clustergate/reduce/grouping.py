@@ -24,5 +24,8 @@ def number_labels(labels: pl.Series) -> tuple[Integers, pl.Series]:
         encoded = names.to_arrow().dictionary_encode()
         names = pl.Series(encoded.dictionary)
         order = names.arg_sort()
-        numbers, names = np.argsort(order.to_numpy())[encoded.indices], names.gather(order)
+        numbers, names = (
+            np.argsort(order.to_numpy())[pl.Series(encoded.indices).to_numpy()],
+            names.gather(order),
+        )
     return np.repeat(numbers, np.append(firsts[1:], len(labels)) - firsts), names

@@ -10,8 +10,7 @@ import polars as pl
 from clustergate.execute.arguments import Binder, judge_binder, system_binder
 from clustergate.execute.importing import UserFunction
 from clustergate.execute.limits import Limits
-from clustergate.model.cases import ERROR, PAYLOADS
-from clustergate.model.config import TIME_OUT
+from clustergate.model.cases import ERROR, PAYLOADS, TIME_OUT
 from clustergate.running.dataset import Worksheet
 
 IS_TIME_OUT = pl.col(ERROR).str.contains(TIME_OUT).fill_null(False)

@@ -1,8 +1,10 @@
 """Where a larger suite's bounds would fall, if its clusters resemble those seen."""
 
 import math
+import operator
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cache, partial
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -49,7 +51,9 @@ def clusters_to_settle(
 
     `low` and `high` are the samples of `clusters` clusters that each bound comes from.
     """
-    lower, upper = _forecast(low, request, 0), _forecast(high, request, 1)
+    lower, upper = _forecasts(low, request)
+    if high is not low:
+        upper = _forecasts(high, request)[1]
     found = _search(rule, lower, upper, clusters)
     if found is None or found[0] > _MANY_CLUSTERS:
         return found
@@ -67,21 +71,23 @@ def _rescalable(estimator: Estimator) -> MeanFit | None:
     return None
 
 
-def _forecast(estimator: Estimator, request: Request, side: int) -> _Forecast:
-    """`side` is 0 for the lower bound and 1 for the upper."""
+def _forecasts(estimator: Estimator, request: Request) -> list[_Forecast]:
+    """Of the lower bound, which is side 0, and of the upper, which is side 1."""
     if (fit := _rescalable(estimator)) is None:
-        return _by_normal_law(estimator, request, side)
+        return [_by_normal_law(estimator, request, side) for side in (0, 1)]
 
     directions = _directions(fit.ratio, fit.stretch)
+    tilts: list[Floats | float] = [0.0, *(way * half for way in directions for half in (0.5, -0.5))]
 
-    def guarded(growth: float, tilt: Floats | float) -> float:
-        return fit.with_clusters(_mix(fit.ratio, growth, tilt)).guarded(request)[side]
+    @cache
+    def guarded(growth: float) -> list[Bounds]:
+        return [fit.with_clusters(_mix(fit.ratio, growth, t)).guarded(request) for t in tilts]
 
-    def spread(growth: float) -> Spread:
-        moves = (guarded(growth, way / 2) - guarded(growth, -way / 2) for way in directions)
-        return Spread(guarded(growth, 0.0), math.hypot(*moves))
+    def spread(side: int, growth: float) -> Spread:
+        centre, *tilted = (bounds[side] for bounds in guarded(growth))
+        return Spread(centre, math.hypot(*map(operator.sub, tilted[::2], tilted[1::2])))
 
-    return spread
+    return [partial(spread, side) for side in (0, 1)]
 
 
 def _directions(ratio: Ratio, stretch: float) -> list[Floats]:

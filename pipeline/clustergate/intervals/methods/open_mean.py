@@ -9,7 +9,7 @@ import numpy as np
 from clustergate.intervals.methods.mean import MeanFit
 from clustergate.intervals.methods.method import IntervalMethod
 from clustergate.model.formatting import format_interval
-from clustergate.model.intervals import Bounds
+from clustergate.model.intervals import Bounds, Request
 from clustergate.model.samples import Floats
 
 _ENOUGH_FOR_A_TAIL = 20
@@ -35,6 +35,11 @@ class OpenMean(MeanFit):
             f"assumed_range: the interval is for each {unit}'s {what} capped at {ends}. "
             f"Declare {cure} to replace these ends."
         )
+
+    def excludes(self, value: float, request: Request) -> bool:
+        """No bound lies beyond the assumed ends, where a generous limit often does."""
+        least, most = self.ends
+        return (least < most and not least <= value <= most) or super().excludes(value, request)
 
     @cached_property
     def _limits(self) -> Bounds:
