@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from tests.suites import cases, random_sums
+from tests.suites import cases, policy, random_sums
 
 import clustergate as cg
 from clustergate.intervals import bootstrap, shared_draws
@@ -12,6 +12,7 @@ from clustergate.intervals.shared_draws import rough_resamples
 from clustergate.model.intervals import Request
 from clustergate.model.samples import Sums, Values
 from clustergate.reduce import columns
+from clustergate.reduce.readings import Reading
 from clustergate_kernels.resampling import stratify
 
 
@@ -97,3 +98,48 @@ def test_a_large_quantile_difference_holds_nearly_as_far_as_resampling_says(marg
     size = max(size for size in range(5, 200) if fit.excludes_up_to(size, margin, request))
     assert fit.resized(size).excludes(margin, request)
     assert not fit.resized(3 * size).excludes(margin, request)
+
+
+def test_threads_change_no_figure_of_a_wide_report(monkeypatch):
+    rng = np.random.default_rng(0)
+    scores = {f"m{number}": rng.random(900) for number in range(6)}
+    table = cases(rng.random(900) < 0.8, 3, topic=np.arange(900) // 180, **scores)
+    rules = policy(*({"metric": m, "min": 0.4, "scope": "slice/topic=*"} for m in scores))
+
+    def found(threads):
+        monkeypatch.setattr("clustergate.host.threads._threads", threads)
+        return cg.gate(table, rules).evaluation
+
+    assert found(4) == found(1)
+
+
+def test_a_glance_at_holms_levels_gives_the_states_of_a_full_retest(monkeypatch):
+    rng, topics = np.random.default_rng(0), np.arange(6_000) // 200
+    rates = np.linspace(0.4, 0.7, 30)[topics] + rng.normal(0, 0.1, 1_200).repeat(5)
+    table = cases(rng.random(6_000) < rates, 5, topic=topics)
+
+    def reasons():
+        result = cg.gate(table, policy({"min": 0.7, "scope": "slice/topic=*"}))
+        return [decision.reasons[0] for decision in result.decisions]
+
+    glanced = reasons()
+    monkeypatch.setattr("clustergate.decide.findings._GLANCE", 100)
+    assert glanced == reasons()
+    assert {"upper_bound_below_minimum", "family_correction_withheld"} <= set(glanced)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_plain_gaps_give_what_the_general_sums_give(seed, monkeypatch):
+    rng = np.random.default_rng(seed)
+
+    def run():
+        scores = [None if rng.random() < 0.05 else score for score in rng.random(240)]
+        topics = [None if case % 50 == 0 else str(case // 120) for case in range(240)]
+        return cases(scores, [None, 4][seed % 2], topic=topics).filter(rng.random(240) > 0.03)
+
+    runs, missing = (run(), run()), [{"missing": "worst_case"}, {"max_missing_fraction": 0.3}]
+    tests = [{"min": 0.3}, {"kind": "non_inferiority", "margin": 0.3, "scope": "slice/topic=*"}]
+    rules = policy(*(test | each for test in tests for each in missing))
+    plain = cg.compare(*runs, rules, range="score=0:1").evaluation
+    monkeypatch.setattr(Reading, "is_plain", False)
+    assert cg.compare(*runs, rules, range="score=0:1").evaluation == plain
