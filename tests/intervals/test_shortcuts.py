@@ -1,6 +1,7 @@
 """Shortcuts give what the long way gives."""
 
 import numpy as np
+import polars as pl
 import pytest
 from tests.suites import cases, policy, random_sums
 
@@ -104,11 +105,14 @@ def test_threads_change_no_figure_of_a_wide_report(monkeypatch):
     rng = np.random.default_rng(0)
     scores = {f"m{number}": rng.random(900) for number in range(6)}
     table = cases(rng.random(900) < 0.8, 3, topic=np.arange(900) // 180, **scores)
-    rules = policy(*({"metric": m, "min": 0.4, "scope": "slice/topic=*"} for m in scores))
+    table = table.with_columns(pl.when(pl.int_range(900) % 40 > 0).then(pl.col(*scores)))
+    each = [{"metric": name, "min": 0.4, "scope": "slice/topic=*"} for name in scores]
+    treated = [{"missing": "worst_case"}, {"max_missing_fraction": 0.1}]
+    rules = policy(*(rule | treatment for rule in each for treatment in treated))
 
     def found(threads):
         monkeypatch.setattr("clustergate.host.threads._threads", threads)
-        return cg.gate(table, rules).evaluation
+        return cg.gate(table, rules, range=[f"{name}=0:1" for name in scores]).evaluation
 
     assert found(4) == found(1)
 

@@ -2,7 +2,8 @@
 
 import math
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
@@ -281,16 +282,23 @@ class Measurement:
         return float(np.abs(sample.totals / sample.sizes).max(initial=0.0))
 
 
-def find_together(wanted: Sequence[tuple[Measurement, Treatment]], confidence: float) -> None:
+def find_together(wanted: Iterable[tuple[Measurement, Treatment]], confidence: float) -> None:
     """Work out many intervals on all cores, so that their measurements have them ready."""
-    # The metrics of one scope go together, since they can share their draws.
-    ordered = sorted(dict.fromkeys(wanted), key=lambda each: str(each[0].scope))
-    if len(ordered) < _WORTH_THREADS:
+    treatments: defaultdict[Measurement, set[Treatment]] = defaultdict(set)
+    for measurement, treatment in wanted:
+        treatments[measurement].add(treatment)
+    if len(treatments) < _WORTH_THREADS:
         return
-    for measurement, treatment in ordered:
-        # Measurements share their queries, so those run here.
-        measurement.estimator(), measurement.bound_estimators(treatment)
-    map_threaded(lambda each: each[0].best_interval(each[1], confidence), ordered)
+    # Measurements share their queries, so those run here. After that, each has one thread.
+    for measurement, own in treatments.items():
+        measurement.estimator()
+        for treatment in own:
+            measurement.bound_estimators(treatment)
+    map_threaded(
+        lambda each: [each.best_interval(treatment, confidence) for treatment in treatments[each]],
+        # The metrics of one scope go together, since they can share their draws.
+        sorted(treatments, key=lambda each: str(each.scope)),
+    )
 
 
 def _join(low: Interval, high: Interval, shifts: list[float]) -> Interval:

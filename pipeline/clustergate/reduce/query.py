@@ -6,7 +6,7 @@ follows the clusters rather than the cases.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import islice
 
 import numpy as np
 import polars as pl
@@ -57,10 +57,14 @@ class SumsQuery:
     def table(self, readings: Readings, filled: bool = False) -> SumsTable:
         """`filled` gives the sums that take missing cases at each end of the range instead."""
         if (readings, filled) not in self._tables:
-            others = (r for r in self._requested if not filled or can_fill(r))
-            pending = (r for r in chain([readings], others) if (r, filled) not in self._tables)
+            others = (
+                other
+                for other in self._requested
+                if other != readings and (other, filled) not in self._tables
+                if not filled or can_fill(other)
+            )
             at_once = min(METRICS_AT_ONCE, max(_SCORES_AT_ONCE // self._cases, 1))
-            self._answer(list(dict.fromkeys(islice(pending, at_once + 1)))[:at_once], filled)
+            self._answer([readings, *islice(others, at_once - 1)], filled)
         return self._tables[readings, filled]
 
     def _answer(self, requests: Sequence[Readings], filled: bool) -> None:

@@ -36,16 +36,15 @@ def from_records(
 ) -> Table:
     """One table from batches of records. A key counts on whichever row it first appears."""
     flattener = _Flattener(origin, key_names(columns))
-    frames = list(flattener.frames(batches))
-    if not frames:
+    if not (found := list(flattener.frames(batches))):
         return Table(frame=pl.DataFrame(), origin=origin)
-    lines = pl.concat(lines for _, lines in frames)
-    frame = pl.DataFrame([c for c in stack([f for f, _ in frames]) if flattener.keeps(c.name)])
+    frames, lines = zip(*found, strict=True)
+    frame = pl.DataFrame([column for column in stack(frames) if flattener.keeps(column.name)])
     frame.columns = tidy_names(flattener.short_names(frame.columns), origin)
     payloads = frame.select(name for name in PAYLOADS if name in frame.columns)
     as_text = pl.all().cast(pl.String).replace("null", None)
     return Table(
-        frame=pl.DataFrame([*frame.drop(payloads.columns), lines]),
+        frame=pl.DataFrame([*frame.drop(payloads.columns), pl.concat(lines)]),
         origin=origin,
         line_unit=line_unit,
         payloads=(lambda: payloads.select(as_text)) if payloads.width else None,
@@ -77,7 +76,7 @@ class _Flattener:
         """Some thousands of rows at a time, and their lines."""
         gathered: dict[str, _Cells] = {}
         lines: list[int] = []
-        for records, numbers in batches:
+        for records, numbers in (batch for batch in batches if batch[0]):
             columns: dict[str, _Cells] = {}
             self._expand(records, "", 0, columns)
             for name, (values, types) in columns.items():
@@ -186,8 +185,7 @@ def _padded(values: list[Any], length: int) -> list[Any]:
 def _keys(records: Sequence[Record]) -> list[Any]:
     """Every key, in order of first appearance."""
     every = set().union(*records)
-    first = records[0] if records else _EMPTY
-    return list(first if len(every) == len(first) else dict.fromkeys(chain(*records)))
+    return list(records[0] if len(every) == len(records[0]) else dict.fromkeys(chain(*records)))
 
 
 def _scalars(values: list[Any], types: set[type], name: str) -> pl.Series:
