@@ -6,7 +6,7 @@ import polars as pl
 from clustergate.model.samples import Integers
 
 # Polars ranks text slowly, and beyond this many labels pyarrow's hashing repays its import.
-_WORTH_HASHING = 100_000
+_WORTH_HASHING = 500_000
 
 
 def number_labels(labels: pl.Series) -> tuple[Integers, pl.Series]:
