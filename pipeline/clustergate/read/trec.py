@@ -59,7 +59,7 @@ def _read_fields(path: PathLike, form: str, fits: pl.Expr, more: Mapping[str, in
             f"{path}: line {number}: {quoted(line)} is not of the form {form}. Correct the line, "
             "or check that the source is the run and --qrels names its labels."
         )
-    return rows.drop("misfit").rechunk()
+    return rows.drop("misfit")
 
 
 def _with_numbers(
