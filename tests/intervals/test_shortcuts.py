@@ -147,3 +147,12 @@ def test_plain_gaps_give_what_the_general_sums_give(seed, monkeypatch):
     plain = cg.compare(*runs, rules, range="score=0:1").evaluation
     monkeypatch.setattr(Reading, "is_plain", False)
     assert cg.compare(*runs, rules, range="score=0:1").evaluation == plain
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_tasks_that_keep_only_their_extremes_give_the_same_tails(seed):
+    ratio, numbers = awkward_sums(seed), np.arange(60_000)
+    strata = stratify(ratio.residuals, ratio.sizes, ratio.counts)
+    every, kept = (np.sort(bootstrap.studentized_resamples(strata, numbers, 0, d)) for d in (0, 40))
+    assert len(kept) < len(every) / 10
+    assert np.array_equal(kept[:40], every[:40]) and np.array_equal(kept[-40:], every[-40:])

@@ -55,7 +55,7 @@ def _tails(strata: Strata, resamples: int, seed: int, rank: int) -> Floats:
     """Enough T* for both tails. Those at or near their order statistics are exact."""
     ranks = np.array(tail_ranks(rank))
     if ranks.min() < 1 or (found := rough_resamples(strata, resamples, seed)) is None:
-        return studentized_resamples(strata, np.arange(resamples), seed)
+        return studentized_resamples(strata, np.arange(resamples), seed, int(ranks.max()))
     draws, error = found
     if len(doubtful := np.flatnonzero(np.isnan(draws))):
         draws[doubtful] = studentized_resamples(strata, doubtful, seed)
@@ -70,14 +70,18 @@ def _tails(strata: Strata, resamples: int, seed: int, rank: int) -> Floats:
     return draws
 
 
-def studentized_resamples(strata: Strata, numbers: Integers, seed: int) -> Floats:
-    """T* of the resamples with these numbers."""
+def studentized_resamples(strata: Strata, numbers: Integers, seed: int, depth: int = 0) -> Floats:
+    """T* of the resamples with these numbers. Given a `depth`, only enough for tails that deep."""
     fewest, most = _RESAMPLES_PER_TASK
     per_task = min(max(_DRAWS_PER_TASK // strata.cost, fewest), most)
 
     def task(first: int) -> Floats:
         sums = resample_sums(strata, seed, numbers[first : first + per_task])
-        return _studentize(sums, strata.clusters)
+        draws = _studentize(sums, strata.clusters)
+        if 0 < 4 * depth < len(draws):
+            draws.sort()
+            return np.concatenate([draws[:depth], draws[-depth:]])
+        return draws
 
     return np.concatenate(map_threaded(task, range(0, max(len(numbers), 1), per_task)))
 

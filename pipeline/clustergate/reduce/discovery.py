@@ -26,7 +26,7 @@ class Discovery(NamedTuple):
 
 def discover(columns: ScoreColumns, passed_over: Collection[str]) -> Discovery:
     skipped = {fold(name) for name in (*columns.run.labels, *passed_over)}
-    found = Discovery([], [], [])
+    found, order = Discovery([], [], []), {}
     for column in columns.run.all_columns:
         name = fold(column)
         if is_structural(name) or name in skipped or name.startswith("metadata."):
@@ -35,10 +35,13 @@ def discover(columns: ScoreColumns, passed_over: Collection[str]) -> Discovery:
             continue
         if columns.scores(column).first_bad_row is not None:
             found.spoiled.append(column)
+        elif _is_code(columns, column):
+            found.codes.append(column)
         else:
-            (found.codes if _is_code(columns, column) else found.metrics).append(column)
+            found.metrics.append(column)
+            order[column] = _unlikeliness(columns.sound(column))
     if len(found.metrics) > _FEW_COLUMNS:
-        found.metrics.sort(key=lambda column: _unlikeliness(columns.sound(column)))
+        found.metrics.sort(key=order.__getitem__)
     return found
 
 
