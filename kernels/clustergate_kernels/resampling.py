@@ -91,15 +91,20 @@ def count_draws(clusters: int, seed: _Word, first: int, counts: NDArray[np.uint8
 
     `counts` is (T, G or more, B): T tiles of B resamples, numbered from `first`.
     """
+    width = counts.shape[2]
+    streams, picks = np.empty(width, np.uint64), np.empty((2, width), np.uint32)
     for tile in range(len(counts)):
         drawn = counts[tile]
-        for r in range(counts.shape[2]):
-            stream = _stream(seed, np.uint64(first + tile * counts.shape[2] + r))
-            for left in range(clusters, 0, -2):
-                stream += _GOLDEN
-                i, j = _two_rows(stream, clusters)
-                drawn[i, r] += 1
-                drawn[j, r] += left > 1
+        for r in range(width):
+            streams[r] = _stream(seed, np.uint64(first + tile * width + r))
+        for left in range(clusters, 0, -2):
+            # Apart from the counting, the processor can draw for several resamples at a time.
+            for r in range(width):
+                streams[r] += _GOLDEN
+                picks[0, r], picks[1, r] = _two_rows(streams[r], clusters)
+            for rows in picks[: min(left, 2)]:
+                for r in range(width):
+                    drawn[rows[r], r] += 1
 
 
 @kernel

@@ -41,16 +41,18 @@ def test_shared_draws_change_no_bit(seed, monkeypatch):
         fresh = Ratio(ratio.totals, ratio.sizes, ratio.counts)
         return bootstrap.bootstrap_interval(fresh, 1.0, Request(seed=seed), lambda *ends: ends)
 
-    *_, shared = (interval() for _ in range(4))
+    counted, kept = interval(), interval()
+    monkeypatch.setattr(shared_draws, "_DRAWS_PER_BATCH", 1)
+    in_batches = interval()
     monkeypatch.setattr(bootstrap, "rough_resamples", lambda *_: None)
-    assert shared == interval()
+    assert counted == kept == in_batches == interval()
 
 
 @pytest.mark.parametrize("seed", [1, 2, 3, 7, 9, 14])
 def test_rough_resamples_are_within_their_error(seed):
     ratio = awkward_sums(seed)
     strata = stratify(ratio.residuals, ratio.sizes, ratio.counts)
-    *_, (rough, error) = (rough_resamples(strata, 2_001, seed) for _ in range(3))
+    rough, error = rough_resamples(strata, 2_001, seed)
     exact, known = bootstrap.studentized_resamples(strata, np.arange(2_001), seed), ~np.isnan(rough)
     assert known.mean() > 0.3
     assert (np.abs(rough - exact)[known] <= error * (1 + np.abs(rough[known]))).all()

@@ -3,9 +3,10 @@
 import math
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from functools import cached_property
+from random import Random
 from typing import NamedTuple
 
 import numpy as np
@@ -33,7 +34,7 @@ from clustergate.reduce.suite import Suite
 _ROUNDING = 1 + 1e-9
 _NO_CHANGE = 1e-12
 _LARGEST_SIZE = 1_000_000
-_WORTH_THREADS = 16
+_WORTH_THREADS, _TASKS = 16, 64
 
 
 class Treatment(NamedTuple):
@@ -295,10 +296,24 @@ def find_together(wanted: Iterable[tuple[Measurement, Treatment]], confidence: f
         for treatment in own:
             measurement.bound_estimators(treatment)
     map_threaded(
-        lambda each: [each.best_interval(treatment, confidence) for treatment in treatments[each]],
-        # The metrics of one scope go together, since they can share their draws.
-        sorted(treatments, key=lambda each: str(each.scope)),
+        lambda task: [m.best_interval(t, confidence) for m in task for t in treatments[m]],
+        _tasks(treatments),
     )
+
+
+def _tasks(measurements: Collection[Measurement]) -> list[list[Measurement]]:
+    """Even shares of the work. A scope's metrics stay together, since they can share draws."""
+    scopes: defaultdict[Scope, list[Measurement]] = defaultdict(list)
+    for each in measurements:
+        scopes[each.scope].append(each)
+    share = sum(each.counts.clusters for each in measurements) // _TASKS
+    tasks: list[list[Measurement]] = []
+    for together in scopes.values():
+        size = share // max(together[0].counts.clusters, 1) or 1
+        tasks += (together[start : start + size] for start in range(0, len(together), size))
+    # Small samples mostly hold Python's lock and large ones do not, so they run best side by side.
+    Random(0).shuffle(tasks)
+    return tasks
 
 
 def _join(low: Interval, high: Interval, shifts: list[float]) -> Interval:
