@@ -43,22 +43,22 @@ _NOTICE = _Notice()
 def kernel(function: _Function, **options: Any) -> _Function:
     """Compile a function that Python calls, with the cache on disk wherever that works."""
     options = _OPTIONS | options
-    compiled = uncached = numba.njit(**options)(function)
-    # RuntimeError: no folder is writable, as in a read-only container.
-    with suppress(RuntimeError):
-        compiled = numba.njit(cache=True, **options)(function)
+    uncached = numba.njit(**options)(function)
+    compiled: Any = None
 
     @wraps(function)
     def call(*arguments: Any) -> Any:
         nonlocal compiled
         try:
+            # Finding a folder for the cache takes time, and a command uses few of the kernels.
+            compiled = compiled or numba.njit(cache=True, **options)(function)
             if compiled.overloads:
                 return compiled(*arguments)
             with event.install_listener("numba:compile", _NOTICE):
                 return compiled(*arguments)
         except Exception:
-            # A full disk or a damaged cache, which can raise anything. Kernels themselves never
-            # raise, so nothing has run yet, and an error that is not the cache's comes again.
+            # No writable folder, a full disk or a damaged cache, which can raise anything. Kernels
+            # never raise, so nothing has run yet, and an error that is not the cache's comes again.
             compiled = uncached
             with suppress(OSError, RuntimeError):
                 # This empties the cache's index, so that the next process can fill it afresh.

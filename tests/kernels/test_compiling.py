@@ -50,3 +50,9 @@ def test_a_full_disk_under_the_cache_does_not_stop_a_kernel(load, tmp_path):
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert doubled == 4
     assert not list(tmp_path.rglob("*.nbc"))
+
+
+def test_a_kernel_runs_where_no_folder_can_hold_a_cache():
+    names = {}
+    exec(SOURCE, names)  # Numba finds no place for code that has no file, and raises alike.
+    assert [names["double"](x) for x in (1, 2)] == [2, 4]

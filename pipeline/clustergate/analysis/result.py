@@ -20,7 +20,7 @@ from clustergate.model.results import (
     to_json_form,
 )
 from clustergate.model.states import Action
-from clustergate.report import frames, junit
+from clustergate.report import frames
 from clustergate.report.blocks import Outline
 from clustergate.report.files import check_report_path, json_text, write_report
 from clustergate.report.outlines import NO_BACKGROUND, outline
@@ -185,7 +185,12 @@ class Result(_Evaluated):
         return self.evaluation
 
     def _formats(self) -> Mapping[str, Callable[[], str | bytes]]:
-        return {**super()._formats(), ".xml": lambda: junit.evaluation_junit(self.evaluation)}
+        return {**super()._formats(), ".xml": self._junit}
+
+    def _junit(self) -> str:
+        from clustergate.report import junit
+
+        return junit.evaluation_junit(self.evaluation)
 
 
 class Plan(_Evaluated):

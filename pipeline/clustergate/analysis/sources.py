@@ -13,7 +13,6 @@ from clustergate.model.digest import case_digest
 from clustergate.model.errors import InputError, listed, quoted
 from clustergate.model.name_hints import is_duration
 from clustergate.model.options import Options
-from clustergate.read.sources import read_run, reshape
 from clustergate.store.catalog import Catalog
 from clustergate.store.keys import Entry
 from clustergate.store.objects import refuse_url
@@ -184,6 +183,8 @@ def load_stored(
     may_defer: bool = False,
 ) -> Run:
     if _reshapes(store, entry, options):
+        from clustergate.read.sources import reshape
+
         # Reshaping checks every column again, as for a cluster that nobody declared.
         run = reshape(store.load(entry), options)
     else:
@@ -196,7 +197,9 @@ def load_stored(
 
 
 def read_source(source: Any, options: Options) -> Run:
-    """A file, a folder or a frame."""
+    """A file, a folder or a frame. A stored run need not wait for the readers to load."""
+    from clustergate.read.sources import read_run
+
     if not isinstance(source, str | os.PathLike):
         run = read_run(source, options)
         return replace(run, source=run.origin)

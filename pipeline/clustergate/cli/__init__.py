@@ -32,6 +32,7 @@ def _serve(argv: list[str]) -> int:
         sys.stdout = sys.stderr
         return exit_code
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # We would only pay to start them.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # Or to find and import these.
     if set(argv[:1]) & _WITHOUT_SCIPY:
         # Numba imports all of scipy.linalg to learn whether it has a BLAS, which no kernel uses.
         # Saying no saves an eighth of a small gate. These commands cannot import scipy.linalg.

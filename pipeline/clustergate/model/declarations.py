@@ -22,6 +22,8 @@ Name = Annotated[str, Field(min_length=1)]
 # A value in the data, as text. From Python it may be given as a boolean or a number.
 Label = Annotated[str, BeforeValidator(lambda v: str(v).lower() if isinstance(v, bool) else v)]
 OneOrMany = BeforeValidator(_one_or_many)
+# The keys and positions that lead to a place in a document.
+Location = tuple[str | int, ...]
 
 
 class Document(BaseModel):

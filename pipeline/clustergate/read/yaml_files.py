@@ -7,13 +7,12 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from clustergate.model.declarations import Document, MetricSpec
+from clustergate.model.declarations import Document, Location, MetricSpec
 from clustergate.model.errors import ConfigurationError, quoted
 from clustergate.model.options import PathLike
 from clustergate.model.policy import Policy
 from clustergate.read import limits
 from clustergate.read.text import to_utf8
-from clustergate.read.yaml_text import Location, parse_yaml
 
 PolicySource = PathLike | Mapping[str, Any] | Policy
 _Document = TypeVar("_Document", bound=Document)
@@ -43,6 +42,8 @@ def load_policy(policy: PolicySource) -> Policy:
 def load_document(kind: type[_Document], source: PathLike | Mapping[str, Any]) -> _Document:
     if isinstance(source, Mapping):
         return _validate(kind, dict(source), {}, kind.__name__.lower())
+    from clustergate.read.yaml_text import parse_yaml
+
     data, lines = parse_yaml(_read(source), str(source))
     if data is None:
         required = ", ".join(key for key, field in kind.model_fields.items() if field.is_required())

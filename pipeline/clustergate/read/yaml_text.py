@@ -10,10 +10,10 @@ from typing import Any
 
 import yaml
 
+from clustergate.model.declarations import Location
 from clustergate.model.errors import ConfigurationError, quoted
 from clustergate.read import limits
 
-Location = tuple[str | int, ...]
 _PASTED_SPACES = re.compile(r"^[ \xa0-]*\w*[ \xa0]*:?[ \xa0]*", re.MULTILINE)
 _NULLS = ("null", "Null", "NULL", "~")
 
