@@ -63,6 +63,7 @@ def test_rows_are_found_at_any_depth_beside_settings_and_summaries():
         ({"summary": {"total_cases": 9}, "results": ROWS}, "counts 9 cases, but it lists 2"),
         ({"summary": {"accuracy": 0.9}}, "no single list"),
         ({"accuracy": 0.9, "failures": ROWS[1:]}, "lists only 'failures'"),
+        ({"n": 90, "failed": {"a": {"ok": False}, "b": {"ok": False}}}, "lists only 'failed'"),
         ({"accuracy": 0.9, "f1": 0.8}, "no single list"),
         ({"resolved_ids": ["a"], "error_ids": []}, "no single list"),
         ({"resolved": ["a", "b"], "no_generation": ["c"]}, "no single list"),

@@ -1,6 +1,7 @@
 """Whether what a file says beside its rows tells of cases that are not among them."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from clustergate.model.errors import InputError, quoted
@@ -50,13 +51,15 @@ def refuse_fewer(total: int | None, rows: int, origin: str) -> None:
         )
 
 
-def refuse_cases_elsewhere(holder: Record, rows: list[Any], source: Source) -> None:
-    """`holder` is an object that the rows lie within, at whatever depth."""
+def refuse_cases_elsewhere(
+    holder: Record, rows: Sequence[Any], source: Source, own_key: str | None = None
+) -> None:
+    """`holder` is an object that the rows lie within: right under `own_key`, or else deeper."""
     refuse_fewer(stated_total(holder), len(rows), source.origin)
     for key, value in holder.items():
         if fold(key) in _SUMMARY_KEYS and isinstance(value, dict):
             refuse_cases_elsewhere(value, rows, source)
-        elif value is rows and _FAILURES_KEY.fullmatch(fold(key)):
+        elif key == own_key and _FAILURES_KEY.fullmatch(fold(key)):
             raise InputError(f"{source.origin}: lists only {quoted(key)}. {_SAVE_ALL}")
         elif _are_other_failures(fold(key), value, rows, source):
             raise InputError(
@@ -65,7 +68,7 @@ def refuse_cases_elsewhere(holder: Record, rows: list[Any], source: Source) -> N
             )
 
 
-def _are_other_failures(key: str, value: object, rows: list[Any], source: Source) -> bool:
+def _are_other_failures(key: str, value: object, rows: Sequence[Any], source: Source) -> bool:
     if not (value and _FAILURES_KEY.fullmatch(key)):
         return False
     if isinstance(value, list | dict):

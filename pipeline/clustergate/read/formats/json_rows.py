@@ -1,7 +1,7 @@
 """A JSON document's cases, wherever they lie in it and however they are laid out."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from clustergate.model.cases import ERROR, ID, NEVER_RAN
@@ -29,8 +29,21 @@ class _Cases(NamedTuple):
     """One place in a document that may hold its cases."""
 
     path: tuple[str, ...]
-    rows: list[Any]
+    rows: Sequence[Any]
     is_guess: bool = False
+
+
+class _KeyedRows(Sequence[Record]):
+    """Each row is made as it is read, since a second copy of a large document is dear."""
+
+    def __init__(self, cases: Record) -> None:
+        self._names, self._cases = list(cases), list(cases.values())
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+    def __getitem__(self, index: Any) -> Any:
+        return {ID: self._names[index], **(self._cases[index] or {})}
 
 
 def read(document: Any, source: Source) -> Table:
@@ -42,7 +55,7 @@ def read(document: Any, source: Source) -> Table:
     return from_records(_objects(document, source.origin), source.origin, source.columns, "item")
 
 
-def _objects(document: list[Any], origin: str) -> Iterator[Batch]:
+def _objects(document: Sequence[Any], origin: str) -> Iterator[Batch]:
     for rows, numbers in numbered(document):
         if set(map(type, rows)) != {dict}:
             for row, number in zip(rows, numbers, strict=True):
@@ -50,7 +63,7 @@ def _objects(document: list[Any], origin: str) -> Iterator[Batch]:
         yield rows, numbers
 
 
-def _rows_within(document: Record, source: Source) -> list[Any]:
+def _rows_within(document: Record, source: Source) -> Sequence[Any]:
     found = list(_places(document, (), source))
     # Figures by task look like cases by id, so a list of objects is the likelier.
     found = [place for place in found if not place.is_guess] or found
@@ -65,9 +78,9 @@ def _rows_within(document: Record, source: Source) -> list[Any]:
             f"{source.origin}: no single list of cases among the keys {names}. Save every case in "
             'one list of objects or as JSONL (in pandas, orient="records").'
         )
-    holder = document
-    for key in found[0].path:
-        refuse_cases_elsewhere(holder, found[0].rows, source)
+    holder, path = document, found[0].path
+    for depth, key in enumerate(path, 1):
+        refuse_cases_elsewhere(holder, found[0].rows, source, key if depth == len(path) else None)
         holder = holder[key]
     if isinstance(holder, dict):
         refuse_fewer(stated_total(holder), len(found[0].rows), source.origin)
@@ -80,8 +93,8 @@ def _places(value: Any, path: tuple[str, ...], source: Source) -> Iterator[_Case
     elif isinstance(value, dict) and len(path) < limits.OBJECT_DEPTH:
         if rows := _columns_and_data(value, source):
             yield _Cases(path, rows)
-        elif rows := _id_lists(value, source) or _keyed_by_id(value, source):
-            yield _Cases(path, rows, is_guess=True)
+        elif guess := _id_lists(value, source) or _keyed_by_id(value, source):
+            yield _Cases(path, guess, is_guess=True)
         else:
             for key, inner in value.items():
                 yield from _places(inner, (*path, key), source)
@@ -118,7 +131,7 @@ def _with_default_ids(rows: list[Record], source: Source) -> list[Record]:
     return [{ID: name} | row for name, row in zip(names, rows, strict=True)]
 
 
-def _keyed_by_id(cases: Record, source: Source) -> list[Record]:
+def _keyed_by_id(cases: Record, source: Source) -> Sequence[Record]:
     """An object of like objects, each under its case's id."""
     if not all(case is None or isinstance(case, dict) for case in cases.values()):
         return []
@@ -132,7 +145,7 @@ def _keyed_by_id(cases: Record, source: Source) -> list[Record]:
     is_table = all(map(_ROW_NUMBER.fullmatch, shared)) or any(fold(k) in ID_NAMES for k in cases)
     if is_table or any(_holds_cases(filled[0][key], source) for key in shared):
         return []
-    return [{ID: name} | (case or {}) for name, case in cases.items()]
+    return _KeyedRows(cases)
 
 
 def _holds_cases(value: object, source: Source) -> bool:

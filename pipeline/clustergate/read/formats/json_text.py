@@ -87,6 +87,7 @@ def parse_document(data: Any, origin: str, depth: int = 0) -> Any:
     outline = decode(data, origin, _OUTLINE if is_large else Any)
     if isinstance(outline, dict) and isinstance(next(iter(outline.values()), None), msgspec.Raw):
         if max(map(len, outline.values())) <= _LARGE_BYTES:
+            outline.clear()  # Cases keyed by id, say, whose outline is as large as they are.
             return decode(data, origin)
         return {key: parse_document(text, origin, depth + 1) for key, text in outline.items()}
     if isinstance(outline, list) and outline and isinstance(outline[0], msgspec.Raw):
