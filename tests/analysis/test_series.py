@@ -162,6 +162,7 @@ def test_a_folder_with_an_undated_file_or_shards_is_refused(other, words):
         ("2024-03-01T02-00-05+01-00_task_4hJ.eval", (2024, 3, 1, 1, 0, 5)),
         ("2024-03-01T02-00-05-08-00_task.eval", (2024, 3, 1, 10, 0, 5)),
         ("results_2024-03-01T02-00-05.123456.json", (2024, 3, 1, 2, 0, 5)),
+        ("2024-03-01T020000+0900.jsonl", (2024, 2, 29, 17)),
         ("2024-03-01-7.csv", (2024, 3, 1)),
         ("build-120240301.csv", None),
         ("2024-13-01.csv", None),
@@ -169,6 +170,35 @@ def test_a_folder_with_an_undated_file_or_shards_is_refused(other, words):
 )
 def test_dates_in_names(name, time):
     assert times_in_name(name) == ({datetime(*time, tzinfo=UTC)} if time else set())
+
+
+@pytest.mark.parametrize("form", ["%d-%m-%y", "%d.%m.%y", "run_%d-%m-%Y", "v-%m/%d/%Y", "%m/%d"])
+def test_names_that_end_in_the_year_give_no_order(form, expected):
+    nights = table(run=[day.strftime(form) for day in DAYS], at=DAYS)
+    with pytest.raises(InputError, match="day or month first"):
+        decisions(nights, runs_by="run")
+    assert_frame_equal(decisions(nights, runs_by="run", time_from="at"), expected)
+
+
+@pytest.mark.parametrize("form", ["run-%Y-%m-%d-02-10-00", "run_%Y-%m-%dT02-10-00", "v1.2.%d"])
+def test_names_that_begin_with_the_year_do(form, expected):
+    rows = decisions(table(run=[day.strftime(form) for day in DAYS]), runs_by="run")
+    assert_frame_equal(rows.drop("time"), expected.drop("time"))
+
+
+def test_times_with_hyphens_and_unset_ones():
+    times = pl.Series(["2024-03-01-02-10"] * 199 + ["0001-01-01T00:00:00Z"])
+    rows = cg.history("ok", [suite().with_columns(at=times)], time_from="at").to_polars()
+    assert rows["time"].to_list() == [datetime(2024, 3, 1, 2, 10, tzinfo=UTC)]
+
+
+def test_dated_junit_reports_are_runs_unless_they_report_on_other_results():
+    Path("nights").mkdir()
+    Path("nights/2024-03-01.csv").write_text("id,passed\na,false\n")
+    for date in ("2024-03-01", "2024-03-02"):
+        Path(f"nights/{date}.xml").write_text('<testsuite><testcase name="a"/></testsuite>')
+    rows = cg.history("passed", ["nights"], time_from="filename").to_polars()
+    assert rows["estimate"].to_list() == [0, 1]
 
 
 def test_frames_and_files_get_names_and_times(expected):

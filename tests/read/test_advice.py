@@ -70,7 +70,11 @@ def generated(chance):
                 ]
     chance.shuffle(rows)
     frame = pl.DataFrame(rows)
-    one = frame.filter(system="v 0").group_by("whole", "turn").agg(pl.col("quality").mean())
+    one = (
+        frame.filter(system=f"v {systems - 1}")
+        .group_by("whole", "turn")
+        .agg(pl.col("quality").mean())
+    )
     sizes = {"system": systems, "turn": most_turns, "repeat": repeats}
     frame = frame.drop(name for name, size in sizes.items() if size == 1)
     return frame.select(chance.sample(frame.columns, frame.width)).rename(names, strict=False), one

@@ -226,6 +226,7 @@ def shards(*names):
         (["part-00001-c000.json"], "lacks number 0"),
         (["results_1.json", "results_2.json", "results_4.json"], "lacks number 3"),
         (["shard0/out.json", "shard9/out.json"], "lacks number 1"),
+        (["k=a/part-0.json", "k=a/part-1.json", "k=b/part-1.json"], "0 of the shards named 'k=b/"),
         (["full.json", "empty.json"], "has no cases in 'empty.json'"),
     ],
 )
@@ -233,6 +234,14 @@ def test_a_lost_shard_is_refused_unless_the_writer_finished(names, message):
     assert message in refusal(shards(*names))
     save("run/_SUCCESS", "")
     assert read("run").cases.height == sum("empty" not in name for name in names)
+
+
+def test_a_partition_can_be_marked_finished_by_itself():
+    assert "k=b" in refusal(shards(*(f"k={k}/part-{n}.json" for k, n in ("a0", "a1", "b0", "b2"))))
+    save("run/k=a/_SUCCESS", "")
+    assert "k=b" in refusal("run")
+    save("run/k=b/_SUCCESS", "")
+    assert read("run").cases.height == 4
 
 
 @pytest.mark.parametrize(
@@ -255,6 +264,7 @@ def test_a_shard_that_cannot_be_read_is_not_passed_over():
         ["2026-03-01.json", "2026-03-04.json"],
         ["batch_0.json", "batch_100.json", "batch_200.json"],
         ["k=a/part.0.json", "k=b/part.1.json", "k=a/part.2.json"],
+        ["k=a/part.0.json", "k=b/part.0.json", "k=b/part.1.json", "k=b/part.2.json"],
         ["turn=1/a.json", "turn=3/a.json", "turn=4/a.json"],
         ["part-1.json", "part-2.json"],
     ],

@@ -17,6 +17,9 @@ from clustergate.model.errors import InputError, UnfinishedRunError
 from clustergate.read.formats import json_text
 
 ROWS = [{"id": "a", "passed": True}, {"id": "b", "passed": False}]
+BY_ID = {row["id"]: {"passed": row["passed"]} for row in ROWS}
+TWICE = [row | {"trial": trial} for row in ROWS for trial in (0, 1)]
+ONE_TALK = [row | {"group_id": "talk"} for row in ROWS]
 
 
 def document(value):
@@ -64,6 +67,17 @@ def test_rows_are_found_at_any_depth_beside_settings_and_summaries():
         ({"summary": {"accuracy": 0.9}}, "no single list"),
         ({"accuracy": 0.9, "failures": ROWS[1:]}, "lists only 'failures'"),
         ({"n": 90, "failed": {"a": {"ok": False}, "b": {"ok": False}}}, "lists only 'failed'"),
+        ({"results": BY_ID, "retried": ROWS[:1]}, "'retried', 'results'"),
+        ({"all": [{"talk": r["id"], "passed": False} for r in ROWS], "smoke": ROWS}, "'all'"),
+        ({"easy": ROWS, "hard": [{"error": "boom"}, {"id": "c"}]}, "'easy', 'hard'"),
+        ({"total_cases": 3, "results": TWICE}, "counts 3 cases, but it lists 2"),
+        ({"summary": {"total": 9, "passed": 2, "failed": 7}, "results": ROWS}, "counts 9"),
+        ({"metadata": {"total_cases": 9}, "results": ROWS}, "counts 9"),
+        ({"total_conversations": 2, "results": ONE_TALK}, "2 conversations, but it lists 1"),
+        ({"errors": 7, "results": [row | {"error": None} for row in ROWS]}, "'errors' tells"),
+        ({"columns": ["id", "x"], "data": [["a", 1]], "errors": ["b"]}, "'errors' tells"),
+        ({"passed_ids": ["a"], "failed_ids": [], "timeouts": ["b"]}, "'timeouts' tells"),
+        (BY_ID | {"c": {"passed": True}, "summary": {"passed": 2}}, "looks like a summary"),
         ({"accuracy": 0.9, "f1": 0.8}, "no single list"),
         ({"resolved_ids": ["a"], "error_ids": []}, "no single list"),
         ({"resolved": ["a", "b"], "no_generation": ["c"]}, "no single list"),
@@ -74,6 +88,23 @@ def test_rows_are_found_at_any_depth_beside_settings_and_summaries():
 )
 def test_a_document_that_does_not_hold_one_whole_run_is_refused(value, cause):
     assert cause in refusal(document(value))
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        {"results": BY_ID, "judges": [{"name": "m", "temperature": 0}]},
+        {"results": BY_ID | {"summary": {"passed": True}}},
+        {"results": ROWS, "by_task": {"x": {"passed": 1}, "y": {"passed": 0}}},
+        {"results": ROWS, "calls": [{"ms": ms} for ms in range(9)]},
+        {"results": TWICE, "total_cases": 2, "summary": {"total_samples": 4}},
+        {"results": ROWS, "summary": {"total": 30, "passed": 21, "failed": 9}},
+        {"results": ONE_TALK, "total_conversations": 1},
+        {"results": [*ROWS, {"id": "c", "error": "boom"}], "errors": 1},
+    ],
+)
+def test_what_stands_beside_a_whole_run_does_not_stop_it(value):
+    assert set(column(read(document(value)), "id")) >= {"a", "b"}
 
 
 @pytest.mark.parametrize("orient", ["records", "split", "index", "table"])
@@ -145,6 +176,10 @@ def test_a_summary_line_must_count_the_rows_beside_it():
     short = [*ROWS, {"summary": {"total_cases": 3}}]
     assert "only the failures" in refusal(write_jsonl("run.jsonl", short))
     assert "only the failures" in refusal(document([{"total_count": 3.0}, *ROWS]))
+    lost = [*ROWS, {"summary": {"total_cases": 2, "errors": 5}}]
+    assert "'errors' tells" in refusal(write_jsonl("run.jsonl", lost))
+    totalled = [*ROWS, {"id": "c", "passed": 1}, {"id": "TOTAL", "passed": 2}]
+    assert "line 4: 'TOTAL' looks like a summary" in refusal(write_jsonl("run.jsonl", totalled))
     whole = read(write_jsonl("run.jsonl", [{"accuracy": 0.5, "total_count": 2}, *ROWS]))
     assert whole.cases["id", "passed", "@line"].rows() == [("a", True, 2), ("b", False, 3)]
 
@@ -226,6 +261,8 @@ def test_junit_outcomes_and_properties():
     <testcase name="skip"><skipped/></testcase>
     <testcase name="known"><skipped type="pytest.xfail"/></testcase>
     <testcase name="rerun"><failure/></testcase><testcase name="rerun"/>
+    <testcase name="flaky"><flakyFailure/></testcase><testcase name="marked" status="failed"/>
+    <testsuite name="t"><testcase classname="test" name="rerun"/></testsuite>
     </testsuite></testsuites>"""
     run = read(save("report.xml", text.encode("latin-1")))
     assert run.cases["id", "passed", "error", "score", "group_id"].rows() == [
@@ -234,7 +271,29 @@ def test_junit_outcomes_and_properties():
         ("s::skip", None, "skipped", None, None),
         ("s::known", False, None, None, None),
         ("s::rerun", False, None, None, None),
+        ("s::flaky", False, None, None, None),
+        ("s::marked", False, None, None, None),
+        ("s > t::rerun", True, None, None, None),
     ]
+
+
+def test_a_property_that_a_test_records_twice_is_not_chosen_between():
+    twice = "".join(f'<property name="judge" value="{score}"/>' for score in (0, 1))
+    path = save("report.xml", f'<testsuite><testcase name="a">{twice}</testcase></testsuite>')
+    with pytest.raises(InputError, match="several scores"):
+        cg.gate(path, {"rules": [{"id": "r", "metric": "judge", "min": 0.5}]})
+
+
+def test_a_folder_of_junit_reports_is_checked_as_shards_are():
+    save("reports/night=1/a.xml", '<testsuite><testcase name="a"/></testsuite>')
+    save("reports/night=1/no_tests.xml", '<testsuite tests="0"/>')
+    save("reports/coverage.xml", '<?xml version="1.0"?><coverage/>')
+    assert read("reports").cases["id", "night"].rows() == [("a", "1")]
+    cut = save("reports/b.xml", '<?xml version="1.0"?>\n<testsu')
+    assert "cut short" in refusal("reports")
+    Path(cut).unlink()
+    save("reports/shard-1-of-2.xml", '<testsuite><testcase name="b"/></testsuite>')
+    assert "1 of the 2 shards" in refusal("reports")
 
 
 def test_a_folder_of_junit_reports_agrees_with_junitparser():
@@ -259,6 +318,9 @@ def test_a_folder_of_junit_reports_agrees_with_junitparser():
         ('<testsuite>\n<testcase name="a"/>', "line 2: not valid XML, or cut short"),
         ("<testsuite>" + "<a>" * 200, "past the limit"),
         ('<testsuite failures="3"><testcase name="a"/></testsuite>', "counts 3 failures"),
+        ('<testsuites errors="3"><testsuite><testcase name="a"/></testsuite></testsuites>', "3 f"),
+        ('<testsuite skipped="3"><testcase name="a"/></testsuite>', "counts 3 skipped"),
+        ('<testsuite><testcase name="a"/><error/></testsuite>', "a whole suite failed"),
         ("<testsuite><testcase/></testsuite>", "no name"),
         ("<testsuites/>", "no cases"),
     ],

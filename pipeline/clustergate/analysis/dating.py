@@ -11,6 +11,7 @@ from clustergate.model.errors import InputError, quoted
 from clustergate.model.options import Options
 from clustergate.model.times import parse_time, times_in_name
 from clustergate.read.files import ending, reading
+from clustergate.read.formats.folders import is_test_report
 from clustergate.read.formats.registry import known_endings
 from clustergate.read.sources import read_parts
 from clustergate.read.splitting import earliest
@@ -70,12 +71,12 @@ def _dated_by_name(member: Member) -> list[Member]:
 
 def _dated_contents(folder: Path) -> list[Member]:
     with reading(folder):
-        paths = [
-            str(path)
-            for path in sorted(folder.iterdir())
-            if not path.name.startswith((".", "_"))
-            and (path.is_dir() or ending(path) in known_endings())
-        ]
+        visible = [path for path in sorted(folder.iterdir()) if path.name[0] not in "._"]
+        runs = [path for path in visible if path.is_dir() or ending(path) in known_endings()]
+    # XML of the same date as other results is a report about those.
+    taken = {time for path in runs for time in times_in_name(path.name)}
+    runs += (path for path in visible if times_in_name(path.name) - taken and is_test_report(path))
+    paths = sorted(map(str, runs))
     if not any(times_in_name(Path(path).name) for path in paths):
         return []
     members = [dated for path in paths for dated in _dated_by_name(Member(path, File(path)))]

@@ -10,10 +10,17 @@ from tempfile import TemporaryDirectory
 from clustergate.analysis.dating import FILENAME, Times, with_times
 from clustergate.analysis.members import Member, members_of
 from clustergate.model.errors import InputError, quoted
+from clustergate.model.names import in_number_order
 from clustergate.model.options import Options
 from clustergate.read.sources import read_parts
 from clustergate.read.splitting import Piece, split
 from clustergate.store.catalog import Catalog
+
+# Such as 28-02-2024, 28.02.24 or 12/31, but no part of a longer date or number.
+_YEAR_NOT_FIRST = re.compile(
+    r"(?<!\d)(?<!\d[-/._:T ])"
+    r"(\d\d?([-/._])\d\d?\2(19|20)\d\d|\d\d([-/._])\d\d\4\d\d|\d\d?/\d\d?)(?!\d)"
+)
 
 
 @contextmanager
@@ -81,6 +88,11 @@ def in_time_order(members: Sequence[Member]) -> list[Member]:
 def refuse_unordered(members: Sequence[Member]) -> None:
     """Without times, a table's runs have an order only if their names differ in numbers alone."""
     names = [m.name or "" for m in members if isinstance(m.target, Piece) and not m.time]
+    for name in filter(_YEAR_NOT_FIRST.search, names):
+        raise InputError(
+            f"--runs-by: {quoted(name)} may be a date with its day or month first, so the runs "
+            "cannot be put in order. Write dates as 2026-03-01, or give times with --time-from."
+        )
     forms = {re.sub(r"\d+(\.\d+)*", "0", name): name for name in names}
     if len(forms) > 1:
         first, second, *_ = forms.values()
@@ -103,5 +115,5 @@ def _split(
         raise InputError(
             f"--runs-by {quoted(runs_by)}: {quoted(undated[0])} {lack}. Mend its rows."
         )
-    pieces.sort(key=lambda piece: re.sub(r"\d+", lambda digits: digits[0].zfill(24), piece.value))
+    pieces.sort(key=lambda piece: in_number_order(piece.value))
     return in_time_order([Member(f"{runs_by}={p.value}", p, p.value, p.time) for p in pieces])

@@ -1,5 +1,6 @@
 """How column and metric names are matched. Policies need this before polars is loaded."""
 
+import re
 from collections.abc import Iterable
 
 # Columns that number the turns of a conversation.
@@ -15,3 +16,8 @@ def find_column(name: str, columns: Iterable[str]) -> str | None:
     """The column that `name` means, whatever its letter case or padding."""
     matches = [column for column in columns if fold(column) == fold(name)]
     return name if name in matches else next(iter(matches), None)
+
+
+def in_number_order(name: str) -> str:
+    """A key that sorts v9 before v10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(24), name)

@@ -8,13 +8,17 @@ _EPOCH_NUMBER = re.compile(r"(1\d{9})(?:\.(\d+)|(\d{3}|\d{6}|\d{9}))?")
 _IN_NAME = re.compile(
     r"(?<!\d)((?:19|20)\d\d)[-_.]?(\d\d)[-_.]?(\d\d)"
     r"(?:[-_T ]?([01]\d|2[0-3])[-_:.]?([0-5]\d)"  # The hour and minute,
-    r"(?:[-_:.]?([0-5]\d)(?:([-+](?:0\d|1[0-4]))[-:]([03]0|45))?)?)?(?!\d)"  # second and zone.
+    r"(?:[-_:.]?([0-5]\d)(?:([-+](?:0\d|1[0-4]))[-:]?([03]0|45))?)?)?(?!\d)"  # second and zone.
 )
+# Python would take the minutes of 2024-03-01-02-10 for a zone.
+_DASHED_TIME = re.compile(r"(\d{4}-\d\d-\d\d)[-_T ](\d\d-\d\d(-\d\d)?)")
 
 
 def parse_time(value: object) -> datetime | None:
     """ISO 8601, with or without slashes for hyphens. None for anything else."""
     text = str(value).strip().removesuffix(" UTC").replace("/", "-")
+    if dashed := _DASHED_TIME.fullmatch(text):
+        text = f"{dashed[1]}T{dashed[2].replace('-', ':')}"
     with suppress(ValueError, OverflowError):
         moment = datetime.fromisoformat(text)
         return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)

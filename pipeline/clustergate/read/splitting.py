@@ -21,6 +21,8 @@ from clustergate.read.table import GROUP_NAMES, ID_NAMES, Table, end_to_end
 
 MOST_RUNS = 100_000
 _ONE_VALUE = "Name a column that has one value for a whole run, such as its date."
+# As Go and .NET write a time that was never set.
+_UNSET_TIME = "0001-01-01"
 _DAY_OR_MONTH_FIRST = re.compile(r"\d\d?([-/.])\d\d?\1(19|20)\d\d\b|\d\d?/\d\d?/\d\d\b")
 
 
@@ -92,6 +94,7 @@ def as_date(value: str) -> datetime | None:
 def earliest(table: Table, time_from: str) -> datetime | None:
     """When the rows began, by a column of times. None where it is empty."""
     values = to_labels(table.frame[table.require(time_from, "--time-from")]).drop_nulls()
+    values = values.filter(~values.str.starts_with(_UNSET_TIME))
     # Times in one layout sort as text. Reading the last too finds most that are in another.
     ends = [values.min(), values.max()] if len(values) else []
     for end in ends:

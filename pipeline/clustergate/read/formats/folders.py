@@ -27,6 +27,9 @@ def read_folder(source: Source, read: Callable[[Source], Iterable[Table]]) -> It
             yield table
             return
     shards = [name for name, file in files.items() if ending(file) in known_endings()]
+    # Beside other results, an XML file is a report about those.
+    reports = [] if shards else [name for name, file in files.items() if is_test_report(file)]
+    shards += reports
     others = sorted(files.keys() - set(shards))
     _check_formats(folder, shards, others)
     notes, empty = [f"did not read {listed(others)}."] if others else [], set(shards)
@@ -36,9 +39,18 @@ def read_folder(source: Source, read: Callable[[Source], Iterable[Table]]) -> It
                 empty.discard(name)
                 table = as_part(_with_partitions(part, name), name, source.origin, "file")
                 yield table.noting(*notes)
-    refuse_lost_shards(folder, shards, sorted(empty))
+    # A test runner writes a report even for a class with no tests.
+    refuse_lost_shards(folder, shards, empty.difference(reports))
     if len(empty) == len(shards):
         raise InputError(f"{folder}: has no cases. Check the job that writes it.")
+
+
+def is_test_report(file: Path) -> bool:
+    if ending(file) != ".xml":
+        return False
+    from clustergate.read.formats import junit
+
+    return junit.is_report(file)
 
 
 def _check_formats(folder: Path, shards: list[str], others: list[str]) -> None:

@@ -5,8 +5,8 @@ from contextlib import suppress
 
 from clustergate.model.errors import InputError
 from clustergate.read.files import Source, ending
-from clustergate.read.formats.completeness import refuse_fewer, total_in_summary
-from clustergate.read.formats.json_text import batches, first_record, parse_document
+from clustergate.read.formats.completeness import Listed, summary_at_end
+from clustergate.read.formats.json_text import Record, batches, first_record, parse_document
 from clustergate.read.formats.records import from_records
 from clustergate.read.formats.registry import read_as
 from clustergate.read.table import Table
@@ -26,15 +26,14 @@ def read_rows(data: bytes, source: Source) -> Table:
     """An object on each line. The first or the last may be a summary that counts the others."""
     origin, text = source.origin, memoryview(data)
     second, last = data.find(b"\n") + 1, data.rfind(b"\n", 0, len(data) - _trailing_space(data)) + 1
-    top, bottom = (_stated_total(bytes(line), source) for line in (text[:second], text[last:]))
-    # A total that other lines have too is a column.
-    if top and not bottom:
-        data = b"\n" + text[second:]
-    elif bottom and not top:
-        data = data[:last]
+    ends = (_record(bytes(line), origin) for line in (text[:second], text[last:]))
+    summary, is_first = summary_at_end(next(ends), next(ends), source)
+    if summary:
+        data = b"\n" + text[second:] if is_first else data[:last]
     table = from_records(batches(data, origin), origin, source.columns)
-    if bool(top) != bool(bottom):
-        refuse_fewer(top or bottom, table.frame.height, origin)
+    listed = Listed(table, lambda: (r for rows, _ in batches(data, origin) for r in rows), source)
+    listed.refuse_summary_row()
+    listed.refuse_cases_elsewhere(summary or {})
     return table
 
 
@@ -43,7 +42,7 @@ def _trailing_space(data: bytes) -> int:
     return len(end) - len(end.rstrip())
 
 
-def _stated_total(line: bytes, source: Source) -> int | None:
+def _record(line: bytes, origin: str) -> Record | None:
     with suppress(InputError):  # A faulty line is refused by its number when the rest are read.
-        return total_in_summary(first_record(line, source.origin), source)
+        return first_record(line, origin)
     return None

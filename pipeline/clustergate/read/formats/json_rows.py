@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from clustergate.model.cases import ERROR, ID, NEVER_RAN
@@ -10,11 +11,11 @@ from clustergate.model.names import fold
 from clustergate.read import limits
 from clustergate.read.files import Source
 from clustergate.read.formats.completeness import (
+    Listed,
     ids_of,
-    refuse_cases_elsewhere,
-    refuse_fewer,
+    refuse_only_failures,
     stated_total,
-    total_in_summary,
+    summary_at_end,
 )
 from clustergate.read.formats.json_text import Batch, Record, require_object
 from clustergate.read.formats.records import from_records, numbered
@@ -23,6 +24,8 @@ from clustergate.read.table import ID_NAMES, Table, tidy_names
 _ID_LIST = re.compile(r"(.+?)_?(?:ids|Ids)")
 _NO_RESULT = re.compile(r"error|errored|timeout|timed_out|incomplete|skipped|missing|crashed")
 _ROW_NUMBER = re.compile(r"\d+")
+_SCORE = re.compile(r"(?i)score|reward|correct|pass|success|resolved|match|^ok$")
+_GLANCE_ROWS = 100
 
 
 class _Cases(NamedTuple):
@@ -47,12 +50,24 @@ class _KeyedRows(Sequence[Record]):
 
 
 def read(document: Any, source: Source) -> Table:
+    origin, path, rows = source.origin, tuple[str, ...](), document
     if not isinstance(document, list):
-        document = _rows_within(require_object(document, source.origin), source)
-    top, bottom = (total_in_summary(document[end], source) if document else None for end in (0, -1))
-    if bool(top) != bool(bottom):
-        refuse_fewer(top or bottom, len(document) - 1, source.origin)
-    return from_records(_objects(document, source.origin), source.origin, source.columns, "item")
+        path, rows, _ = _cases_within(require_object(document, origin), source)
+    table = from_records(_objects(rows, origin), origin, source.columns, "item")
+    cases, holder = Listed(table, lambda: rows, source), document
+    if rows and (summary := summary_at_end(rows[0], rows[-1], source))[0]:
+        others = table.frame.slice(int(summary[1]), len(rows) - 1)
+        Listed(table.holding(others), lambda: rows, source).refuse_cases_elsewhere(summary[0])
+    for key in path:
+        cases.refuse_cases_elsewhere(holder, key)
+        holder = holder[key]
+    if isinstance(rows, _KeyedRows):
+        # The name of a case can be anything, even `errors`.
+        cases.refuse_fewer(holder.get("summary") or {})
+    elif isinstance(holder, dict) and holder is not rows[0]:
+        cases.refuse_cases_elsewhere(holder)
+    cases.refuse_summary_row()
+    return table
 
 
 def _objects(document: Sequence[Any], origin: str) -> Iterator[Batch]:
@@ -63,28 +78,45 @@ def _objects(document: Sequence[Any], origin: str) -> Iterator[Batch]:
         yield rows, numbers
 
 
-def _rows_within(document: Record, source: Source) -> Sequence[Any]:
-    found = list(_places(document, (), source))
-    # Figures by task look like cases by id, so a list of objects is the likelier.
-    found = [place for place in found if not place.is_guess] or found
-    with_ids = [place for place in found if ids_of(place.rows[0], source)]
+def _cases_within(document: Record, source: Source) -> _Cases:
+    places = list(_places(document, (), source))
+    lists = [place for place in places if not place.is_guess]
+    with_ids = [place for place in lists if _has_ids(place.rows, source)]
     by_column = all(isinstance(value, dict | list) for value in document.values())
-    has_list = any(len(place.path) == 1 and not place.is_guess for place in with_ids)
+    has_list = any(len(place.path) == 1 for place in with_ids)
     if not (by_column or has_list) and ids_of(document, source):
-        return [document]
-    if len(found := with_ids or found) != 1:
+        return _Cases((), [document])
+    # Figures by task look like cases by id, so a list is the likelier unless it is the shorter.
+    longest = max((len(place.rows) for place in lists), default=0)
+    found = with_ids or [place for place in places if len(place.rows) > longest] or lists
+    if len(found) == 1:
+        found += [place for place in places if _is_rival(place, found[0])]
+    if len(found) != 1:
         names = listed([".".join(place.path) for place in found] or document) or "(none)"
         raise InputError(
             f"{source.origin}: no single list of cases among the keys {names}. Save every case in "
             'one list of objects or as JSONL (in pandas, orient="records").'
         )
-    holder, path = document, found[0].path
-    for depth, key in enumerate(path, 1):
-        refuse_cases_elsewhere(holder, found[0].rows, source, key if depth == len(path) else None)
-        holder = holder[key]
-    if isinstance(holder, dict):
-        refuse_fewer(stated_total(holder), len(found[0].rows), source.origin)
-    return found[0].rows
+    for key in found[0].path[-1:]:
+        refuse_only_failures(key, source.origin)
+    return found[0]
+
+
+def _has_ids(rows: Sequence[Any], source: Source) -> bool:
+    """The first rows may be errors that say nothing else."""
+    some = chain(islice(rows, _GLANCE_ROWS), [rows[-1]])
+    return any(isinstance(row, dict) and ids_of(row, source) for row in some)
+
+
+def _is_rival(other: _Cases, chosen: _Cases) -> bool:
+    """Whether it has the same scores for as many cases, which no summary of them would."""
+    if other is chosen or len(other.rows) < len(chosen.rows):
+        return False
+    own = chosen.rows[0]
+    return any(
+        type(value) is type(own.get(key)) and isinstance(value, int | float) and _SCORE.search(key)
+        for key, value in other.rows[0].items()
+    )
 
 
 def _places(value: Any, path: tuple[str, ...], source: Source) -> Iterator[_Cases]:

@@ -50,7 +50,6 @@ FORMATS = [
     Format("jsonl", "json_files:read_rows"),
     Format("folder", "lm_eval:read_folder"),
     Format("folder", "inspect_logs:read_folder"),
-    Format("folder", "junit:read_folder"),
 ]
 
 

@@ -35,25 +35,42 @@ def refuse_lost_shards(folder: Path, names: Collection[str], empty: Collection[s
                 f"{folder}: has {found} of the {int(total)} shards named {quoted(prefix + '*')}. "
                 "Finish or copy the rest."
             )
-    problem = f"has no cases in {listed(empty, 3)}" if empty else _gap(names)
-    if problem and not (folder / _SUCCESS).exists():
+    unmarked = [name for name in names if not _is_marked_finished(folder, name)]
+    empty = sorted(set(empty).intersection(unmarked))
+    if problem := f"has no cases in {listed(empty, 3)}" if empty else _gap(names, unmarked):
         raise InputError(
             f"{folder}: {problem}. Finish or copy the rest or, if nothing is lost, add an empty "
             f"file named {_SUCCESS}."
         )
 
 
-def _gap(names: Collection[str]) -> str | None:
-    series = defaultdict(set)
-    for part in {part for name in names for part in Path(name).parts}:
-        if match := _NUMBERED.match(part):
-            series[match[1]].add(int(match[2]))
-    for prefix, numbers in sorted(series.items()):
+def _is_marked_finished(folder: Path, name: str) -> bool:
+    return any((folder / parent / _SUCCESS).exists() for parent in Path(name).parents)
+
+
+def _gap(names: Collection[str], unmarked: Collection[str]) -> str | None:
+    unsure = {parent for name in unmarked for parent in Path(name).parents}
+    series: defaultdict[str, dict[Path, set[int]]] = defaultdict(dict)
+    for path in {path for name in names for path in (Path(name), *Path(name).parents)}:
+        if match := _NUMBERED.match(path.name):
+            series[match[1]].setdefault(path.parent, set()).add(int(match[2]))
+    for prefix, by_folder in sorted(series.items()):
         from_zero = prefix == "part-" and any(map(_HADOOP_PART.search, names))
-        expected = range(0 if from_zero else min(1, *numbers), max(numbers) + 1)
-        # Dates, seeds and offsets are numbers too, but leave most of their range unused.
-        is_series = _SHARD_WORD.search(prefix) or 2 * len(numbers) > len(expected)
-        if is_series and len(numbers) < len(expected):
-            lost = next(number for number in expected if number not in numbers)
-            return f"lacks number {lost} of the shards named {quoted(prefix + '*')}"
+        every = set().union(*by_folder.values())
+        first = 0 if from_zero else min(1, *every)
+        # Numbers either start again in each partition, or run on from one to the next.
+        starts = sum(first in numbers for numbers in by_folder.values())
+        repeats = sum(map(len, by_folder.values())) > len(every)
+        if len(by_folder) > 1 and not (repeats and 2 * starts >= len(by_folder)):
+            by_folder = {Path(): every} if unsure.intersection(by_folder) else {}
+        for parent in sorted(unsure.intersection(by_folder)):
+            numbers = by_folder[parent]
+            expected = range(first, max(numbers) + 1)
+            # Dates, seeds and offsets are numbers too, but leave most of their range unused.
+            is_series = _SHARD_WORD.search(prefix) or 2 * len(numbers) > len(expected)
+            if is_series and len(numbers) < len(expected):
+                lost = next(number for number in expected if number not in numbers)
+                return (
+                    f"lacks number {lost} of the shards named {quoted(str(parent / f'{prefix}*'))}"
+                )
     return None

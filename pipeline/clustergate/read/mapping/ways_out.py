@@ -8,6 +8,7 @@ import polars as pl
 from clustergate.model.advice import Change, WayOut
 from clustergate.model.cases import LINE, is_structural
 from clustergate.model.errors import listed, quoted
+from clustergate.model.names import in_number_order
 from clustergate.model.values import to_labels, to_scores
 from clustergate.read.mapping import payloads, roles
 from clustergate.read.mapping.cells import holds_scores
@@ -97,8 +98,8 @@ def for_repeats(
     name = min(
         names, key=lambda n: ([not is_named(n, role) for role in known], sample[n].n_unique())
     )
-    first = to_labels(sample[name]).drop_nulls().sort()[0]
-    system = WayOut("To judge one system, choose one with", Change(where=((name, first),)))
+    example = _likeliest(table.frame[name])
+    system = WayOut("To judge one system, choose one with", Change(where=((name, example),)))
     section = WayOut("If each holds other cases, use", Change(id=(name, *ids)))
     whole = None if group else next((n for n in ids if not is_named(n, roles.SECTION)), ids[-1])
     turn = WayOut("For parts of one whole, such as turns, use", Change((*ids, name), group=whole))
@@ -121,13 +122,22 @@ def for_repeats(
     return Advice(_telling(sample[name]), ways)
 
 
+def _likeliest(column: pl.Series) -> str:
+    """The first label or, of those that differ only in a number, the newest: v10 rather than v9."""
+    labels = to_labels(column.unique()).drop_nulls().sort()
+    if labels.str.replace_all(r"\d+", "0").n_unique() > 1:
+        return str(labels[0])
+    return str(max(labels, key=in_number_order))
+
+
 def _for_runs(column: pl.Series) -> Advice | None:
     """Labels that differ only in their dates are runs, and an old one must not help a new one."""
     labels = to_labels(column.unique()).drop_nulls().sort()
     parts = labels.str.replace(_DATE, "").str.replace(_LOG_ID, ".").n_unique()
     if parts == len(labels) or not labels.str.contains(_DATE).all():
         return None
-    latest = WayOut("Choose the latest with", Change(where=((column.name, labels[-1]),)))
+    others = "or, in history, backfill and ingest, take them all with --runs-by"
+    latest = WayOut("Choose the latest with", Change(where=((column.name, labels[-1]),)), others)
     return Advice(
         f"{_telling(labels)} These are several runs.",
         # The latest of a run's several files would leave out the others.
