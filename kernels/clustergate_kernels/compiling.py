@@ -63,7 +63,8 @@ def kernel(function: _Function, **options: Any) -> _Function:
             with suppress(OSError, RuntimeError):
                 # This empties the cache's index, so that the next process can fill it afresh.
                 numba.njit(cache=True, **options)(function).recompile()
-            return uncached(*arguments)
+            with event.install_listener("numba:compile", _NOTICE):
+                return uncached(*arguments)
 
     return cast(_Function, call)
 

@@ -13,6 +13,7 @@ from clustergate.analysis.run_checks import (
     baseline_outage,
     oversized_group,
     refuse_misfits,
+    slow_baseline,
     unlike_replicates,
 )
 from clustergate.decide.fit import rule_error
@@ -159,21 +160,26 @@ class Analysis:
                     f"{quoted(metric.id)} has one value for each cluster, but a cluster's cases "
                     f"differ in {quoted(column)}. Slice by a column that describes the cluster."
                 )
-        if rule.kind and (problem := self._unlike_cases(metric)):
-            return (
-                f"{problem}, so {quoted(metric.id)} is not the same figure in each. Give every run "
-                "the same values there. For a column that the system produces, declare a `ratio`."
-            )
+        if rule.kind and (problem := self.unlike_cases(metric)):
+            return problem
         if rule.relative and (self.measurement(metric, GLOBAL, "baseline").estimate or 0) < 0:
             return f"the baseline's {quoted(metric.id)} is below zero, so remove `relative`."
         compares_errors = rule.kind and self.catalog.columns[0].is_built_in(metric.source())
         if compares_errors and (outage := baseline_outage(self.suite, rule.max_missing_fraction)):
+            return outage
+        pools_times = rule.test == "no_regression" and metric.kind.clock(metric)
+        if pools_times and (outage := slow_baseline(self.suite, rule.max_missing_fraction)):
             return outage
         needs_reruns = rule.test == "no_regression" or (rule.kind and metric.kind.counts_tries)
         if needs_reruns and (unlike := unlike_replicates(self.suite)):
             return unlike
         return loose_limit(rule, metric, baseline)
 
-    def _unlike_cases(self, metric: Metric) -> str | None:
+    def unlike_cases(self, metric: Metric) -> str | None:
+        """How the runs differ in the metric's weights, classes or categories, if they do."""
         category = metric.kind.category
-        return self.slicing(category).conflict if category else conflict(self.suite, metric)
+        problem = self.slicing(category).conflict if category else conflict(self.suite, metric)
+        return problem and (
+            f"{problem}, so {quoted(metric.id)} is not the same figure in each. Give every run "
+            "the same values there. For a column that the system produces, declare a `ratio`."
+        )

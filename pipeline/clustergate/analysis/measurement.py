@@ -18,11 +18,12 @@ from clustergate.intervals.methods import Estimator
 from clustergate.intervals.shuffling import SHUFFLING
 from clustergate.metrics import Metric
 from clustergate.metrics.reduced import Fill
-from clustergate.model.cases import ERROR, NOT_CALLED
+from clustergate.model.cases import ERROR, ERRORED, NOT_CALLED
 from clustergate.model.counts import Counts
 from clustergate.model.declarations import Direction
 from clustergate.model.formatting import format_threshold
 from clustergate.model.intervals import Bounds, Interval, Method, Request
+from clustergate.model.names import fold
 from clustergate.model.policy import Rule
 from clustergate.model.samples import Integers, Sums
 from clustergate.model.scopes import Scope
@@ -267,9 +268,21 @@ class Measurement:
             return "unstated"
         # A quantile's worst case is infinite, so a rule may accept its missing cases instead.
         at_random = accepts and (self.clustered or of_calls or not can_bound)
-        if at_random and rule and rule.missing is None and not counts.stray_timeouts:
+        if at_random and rule and rule.missing is None and not self._lacks_the_worst:
             return "at_random"
         return "worst_case" if can_bound else "unstated"
+
+    @property
+    def _lacks_the_worst(self) -> bool:
+        """Whether some missing cases are known to be bad: time-outs, or to `errored` any."""
+        source, metric = self.metric.source(), self.metric
+        is_combined = metric.spec.per_cluster and fold(source) == ERRORED
+        if self.subject == "baseline" or not (
+            is_combined or self.suite.sides[0].columns.is_built_in(source)
+        ):
+            return self.counts.stray_timeouts > 0
+        own = self._reduction.select(metric, self.scope, "own", "missing")
+        return own.counts.missing_fraction > 0
 
     def _max_change(self, rule: Rule | None) -> float | None:
         """The rule's limit on a cluster's change, unless the data contradict it."""

@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from clustergate.analysis.request import CheckedRequest
-from clustergate.model.cases import ID, Run, no_payloads
+from clustergate.model.cases import ERROR, ID, NEVER_RAN, Run, no_payloads
 from clustergate.model.errors import InputError, quoted
 from clustergate.model.formatting import counted
 from clustergate.reduce.suite import Side, Suite
@@ -63,13 +63,36 @@ def baseline_outage(suite: Suite, accepted: float | None) -> str | None:
     baselines = suite.sides[1:]
     most = _OUTAGE if accepted is None else min(_OUTAGE, accepted * len(baselines))
     for side in baselines:
-        if (share := (side.errored & ~side.never_ran).sum() / len(suite)) > most:
+        if (share := _share_of_calls(side, _failed_calls(side))) > most:
             usual = " If that share is usual, give the rule a larger `max_missing_fraction`."
             return (
-                f"{share:.0%} of the cases of {side.run.title} errored, and an outage is no "
+                f"{share:.0%} of the calls of {side.run.title} errored, and an outage is no "
                 f"baseline. Leave that run out.{usual if share <= _OUTAGE else ''}"
             )
     return None
+
+
+def slow_baseline(suite: Suite, accepted: float | None) -> str | None:
+    """To a duration, time-outs are no gaps either: one run's would make them all look slow."""
+    baselines = suite.sides[1:]
+    for side in baselines if accepted and len(baselines) > 1 else ():
+        if (share := _share_of_calls(side, side.columns.errors.timed_out)) > (accepted or 0):
+            return (
+                f"{share:.1%} of the calls of {side.run.title} timed out, which would excuse a "
+                "slower candidate. Leave that run out or, if that share is usual, give the rule a "
+                "larger `max_missing_fraction`."
+            )
+    return None
+
+
+def _failed_calls(side: Side) -> pl.Series | None:
+    errors = side.run.cases.get_column(ERROR, default=None)
+    return None if errors is None else errors != NEVER_RAN
+
+
+def _share_of_calls(side: Side, marks: pl.Series | None) -> float:
+    calls = len(side) * side.cases.replicates
+    return 0.0 if marks is None else round(float(marks.sum()) / calls, 12)
 
 
 def _require_groups(side: Side, policy: str) -> None:

@@ -100,14 +100,15 @@ def _tier_wording(reason: Reason, finding: Finding, policy: Policy) -> Wording |
             return Wording(
                 f"{counted(counts.timeouts, 'call')} timed out, and the run does not say when.",
                 "Declare the metric's range, whose top is the time limit if the metric is a time."
-                if evidence.metric.kind.reads_scores
+                if evidence.metric.kind.reads_scores and evidence.metric.spec.per_cluster != "sum"
                 else "Give those rows the time that they took.",
             )
         case Reason.MISSINGNESS_UNBOUNDED:
             worst = "`missing: worst_case` or " if evidence.can_bound_missing else ""
+            accept = f" Or give the rule {worst}a `max_missing_fraction`."
             return Wording(
                 f"{_missing(finding)}, and they may be the very ones that would have failed.",
-                f"{_rerun(finding)} Or give the rule {worst}a `max_missing_fraction`.",
+                _rerun(finding) + (accept if rule.max_missing_fraction is None else ""),
             )
         case Reason.INSUFFICIENT_CLUSTERS if rule.test == "no_regression":
             return Wording(

@@ -132,7 +132,7 @@ class MetricCatalog:
         own = [spec for spec in own if _defines(spec)]
         # A policy that gives only a range keeps the run's own definition.
         if (spec := self._policy.get(fold(name))) and spec.is_definition:
-            return spec
+            return spec.model_copy(update={"type": ERRORED}) if self._is_errored(spec) else spec
         definitions = {
             (fold(s.column), repr((s.model_extra, s.equals, s.values, s.per_cluster))) for s in own
         }
@@ -147,6 +147,12 @@ class MetricCatalog:
             if own
             else MetricSpec(id=spec.id if spec else name, type=ERRORED if is_built_in else None)
         )
+
+    def _is_errored(self, spec: MetricSpec) -> bool:
+        """Whether it is the built-in metric under another id, or that of whole clusters."""
+        is_changed = spec.type or spec.model_extra or spec.equals or spec.values or spec.range
+        is_share = spec.per_cluster in (None, "any") and not is_changed
+        return is_share and all(map(self.columns[0].is_built_in, spec.columns))
 
     def _declared_range(self, spec: MetricSpec) -> Range | None:
         keys = self._keys(spec.id, spec)
@@ -215,7 +221,7 @@ class MetricCatalog:
                 if ends and how == "mean":
                     scores.require_within(source, *ends)
                 runs.append(
-                    collapsed_run(self.suite, side, scores, source, how, self._slice_columns)
+                    collapsed_run(self.suite, side, scores, cases, how, self._slice_columns)
                 )
         suite = Suite(runs)
         suite.obstacle = self.suite.obstacle

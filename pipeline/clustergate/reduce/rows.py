@@ -7,8 +7,9 @@ import polars as pl
 
 from clustergate.metrics.kind import UNIT_RANGE, Metric, Range
 from clustergate.model.cases import ERROR, NEVER_RAN, excluded_column
+from clustergate.model.values import to_labels
 from clustergate.reduce.columns import ScoreColumns
-from clustergate.reduce.per_cluster import SETTLED
+from clustergate.reduce.per_cluster import AT_LIMIT, KNOWS_LIMIT, SETTLED
 
 # What a time-out's duration is taken as: missing, at its limit, or the least or most it could be.
 Timeouts = Literal["missing", "limit", "low", "high"]
@@ -51,11 +52,15 @@ def score_rows(columns: ScoreColumns, metric: Metric, stance: Stance) -> Rows:
     scores, clock = _scores(columns, metric, stance), metric.kind.clock(metric, is_baseline)
     timed_out, knows_limit = columns.errors.timed_out if clock else None, True
     if clock and timed_out is not None:
-        durations = _durations(columns, metric, clock, is_baseline)
-        took, knows_limit = durations.get(stance.timeouts), bool(durations)
-        late = {} if took is None else metric.kind.late_cells(metric, is_baseline, took)
-        scores = scores.set(timed_out, late.get(source))
-        cells |= {name: cells[name].set(timed_out, late[name]) for name in others if name in late}
+        if AT_LIMIT in columns.run.cases.columns:
+            slowed, knows_limit = _late_clusters(columns, metric, stance)
+            scores = slowed.zip_with(timed_out, scores)
+        else:
+            durations = _durations(columns, metric, clock, is_baseline)
+            took, knows_limit = durations.get(stance.timeouts), bool(durations)
+            late = {} if took is None else metric.kind.late_cells(metric, is_baseline, took)
+            scores = scores.set(timed_out, late.get(source))
+            cells |= {n: cells[n].set(timed_out, late[n]) for n in others if n in late}
     excluded = columns.run.cases.get_column(
         excluded_column(columns.find(source) or source), default=None
     )
@@ -94,6 +99,12 @@ def _scores(columns: ScoreColumns, metric: Metric, stance: Stance) -> pl.Series:
     if stance.as_rerun:
         # Reruns are read alike, and only a failure that no error caused is a result.
         errored &= columns.run.cases.get_column(SETTLED, default=errored & False)
+    # A row that lost its weight or its category to the error would count for next to nothing.
+    if stake := metric.kind.stake:
+        errored &= columns.written(stake).ne_missing(0)
+    if name := metric.kind.category:
+        labels = columns.cells(name if columns.has_own(name) else f"metadata.{name}")
+        errored &= to_labels(labels).is_not_null()
     # An errored row's score counts only where it is the worst that the rule could meet.
     low, high = UNIT_RANGE if metric.pass_fail else metric.ends
     worst = (
@@ -119,3 +130,18 @@ def _durations(
     if clock != metric.source(is_baseline):
         least, longest = longest, least  # Below the line, a longer time gives a lower ratio.
     return {"limit": limit, "low": least, "high": longest}
+
+
+def _late_clusters(columns: ScoreColumns, metric: Metric, stance: Stance) -> tuple[pl.Series, bool]:
+    """The same under `per_cluster`, where each cluster has its own, and whether that is known."""
+    cases, (low, high) = columns.run.cases, metric.ends
+    took: pl.Expr = pl.col(AT_LIMIT).clip(low, high)
+    if not (is_known := metric.kind.reads_calls or bool(cases[KNOWS_LIMIT].all())):
+        took, is_known = pl.lit(high), math.isfinite(high)
+    if stance.timeouts == "missing" or not is_known:
+        took = pl.lit(None)
+    elif stance.timeouts == "low" and stance.is_baseline:
+        took = pl.lit(max(low, 0.0))
+    elif stance.timeouts == "high" and metric.kind.reads_calls:
+        took = pl.lit(score_ends(metric)[1])
+    return cases.with_columns(took.cast(pl.Float64).alias(AT_LIMIT))[AT_LIMIT], is_known

@@ -23,7 +23,7 @@ class Slicing:
     """A suite by the values of one column. A pair takes its label from a run without an error."""
 
     def __init__(self, suite: Suite, name: str) -> None:
-        found = [(side, _case_labels(side, name)) for side in suite.sides]
+        found = [(side, case_labels(side, name)) for side in suite.sides]
         labelled = [(side, labels) for side, labels in found if labels is not None]
         if not labelled:
             run = suite.sides[0].run
@@ -108,7 +108,7 @@ def _conflict(suite: Suite, name: str, labelled: list[tuple[Side, pl.Series]]) -
     return None
 
 
-def _case_labels(side: Side, name: str) -> pl.Series | None:
+def case_labels(side: Side, name: str) -> pl.Series | None:
     if (column := side.label_column(name)) is None:
         return None
     labels, split = side.cases.per_case(label_keys(to_labels(side.run.column(column))))

@@ -40,6 +40,8 @@ def standings(analysis: Analysis, metric: Metric, notes: Sequence[str]) -> RankD
     suite, whole = measurement.suite, measurement.selection.cases
     if obstacle := suite.obstacle or metric.kind.obstacle(whole.design.by_cluster):
         raise InputError(f"cannot rank by {quoted(metric.id)}, since {obstacle}.")
+    if problem := analysis.unlike_cases(metric):
+        raise InputError(f"cannot rank, since {problem}")
     observed, completed = zip(*read_systems(metric, suite.sides), strict=True)
     scored = np.any([scores.observed for scores in observed], axis=0)
     if not scored.any():
