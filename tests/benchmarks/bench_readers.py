@@ -6,7 +6,7 @@ import json
 import sys
 
 import polars as pl
-from tests.benchmarks.harness import Row, Timing, time_call, time_command
+from tests.benchmarks.harness import Row, Timing, run_command, time_call, time_command
 from tests.read import tool_logs
 
 from clustergate.model.options import Options
@@ -19,6 +19,10 @@ MOST_GROWTH = 13
 READ = (
     "import sys; from clustergate.model.options import Options; "
     "from clustergate.read.sources import read_run; read_run(sys.argv[1], Options())"
+)
+TIME_IT_AGAIN = (
+    "; import timeit; read = lambda: read_run(sys.argv[1], Options()); "
+    "print(min(timeit.repeat(read, 'import gc; gc.enable()', number=1, repeat=5)))"
 )
 FEW_SHOT_PROMPT = "Question: How many apples are left?\nAnswer: Count them. #### 4\n\n" * 30
 
@@ -144,10 +148,14 @@ FORMATS = {
 
 
 def timed_read(path):
-    """The time of the call alone, and the peak memory of a process that makes it."""
-    seconds = time_call(lambda: read_run(path, Options()), repeat=2).seconds
+    """The time of the call alone, and the peak memory of a process that makes it once.
+
+    Both are taken in fresh processes. Writing the files leaves this one's heap in pieces, which
+    slows a large read by up to a half.
+    """
+    _, printed = run_command(["python", "-c", READ + TIME_IT_AGAIN, path], path.parent)
     process = time_command(["python", "-c", READ, path], path.parent, repeat=1, warm=False)
-    return Timing(seconds, process.megabytes)
+    return Timing(float(printed), process.megabytes)
 
 
 def sparse_long_form(folder):
@@ -187,10 +195,10 @@ def rows(folder):
             megabyte_limit=10 * usual.megabytes,
         )
         if label in ("lm-eval", "Inspect .eval", "Inspect .json"):
-            yield from beside_errorbars(label, work, path, timings[LARGE])
+            yield from beside_errorbars(label, work, path)
 
 
-def beside_errorbars(label, work, path, ours):
+def beside_errorbars(label, work, path):
     needed = ("errorbars",) if label == "lm-eval" else ("errorbars", "inspect_ai")
     if absent := [name for name in needed if not importlib.util.find_spec(name)]:
         print(f"{work}: no peer, as {absent[0]} is not installed", file=sys.stderr)
@@ -203,4 +211,5 @@ def beside_errorbars(label, work, path, ours):
     else:
         importlib.import_module("inspect_ai.log")
         theirs = time_call(lambda: load_inspect_log(path), repeat=1, warm=False)
+    ours = time_call(lambda: read_run(path, Options()), repeat=2)
     yield Row(work, ours, "errorbars", theirs, target=2)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
+from types import NoneType
 from typing import Any, NamedTuple
 
 from clustergate.model.cases import ERROR, ID, NEVER_RAN
@@ -165,16 +166,16 @@ def _with_default_ids(rows: list[Record], source: Source) -> list[Record]:
 
 def _keyed_by_id(cases: Record, source: Source) -> Sequence[Record]:
     """An object of like objects, each under its case's id."""
-    if not all(case is None or isinstance(case, dict) for case in cases.values()):
+    if not set(map(type, cases.values())) <= {dict, NoneType}:
         return []
-    filled = [case for case in cases.values() if case and ERROR not in case] or list(
-        filter(None, cases.values())
-    )
+    filled = list(filter(None, cases.values()))
+    filled = [case for case in filled if ERROR not in case] or filled
     shared = set(filled[0]).intersection(*filled) if filled else set()
     if len(cases) == 1:
         shared = {key for key in shared if isinstance(filled[0][key], bool)}
     # pandas writes a table as such an object too, with a key for each column.
-    is_table = all(map(_ROW_NUMBER.fullmatch, shared)) or any(fold(k) in ID_NAMES for k in cases)
+    columns = islice(cases, limits.COLUMNS)
+    is_table = all(map(_ROW_NUMBER.fullmatch, shared)) or any(fold(k) in ID_NAMES for k in columns)
     if is_table or any(_holds_cases(filled[0][key], source) for key in shared):
         return []
     return _KeyedRows(cases)

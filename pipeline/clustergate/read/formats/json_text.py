@@ -19,6 +19,7 @@ _BATCH_BYTES = 2**17
 _LARGE_BYTES = 2**20
 _OUTLINE = list[msgspec.Raw] | dict[str, msgspec.Raw]
 _LONG_LIST_DEPTH = 4
+_LIST_OF_ROWS = re.compile(rb"\[\s*+[\[{]")
 _ESCAPED_SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]")
 _TOO_DEEP = "JSON nested past the limit of about 1,000 levels. Flatten or remove that value"
 _ENCODER = msgspec.json.Encoder(
@@ -84,7 +85,7 @@ def items(values: list[Any], shape: Any = Any) -> Iterator[Any]:
 def parse_document(data: Any, origin: str, depth: int = 0) -> Any:
     """One JSON value, in which the lists that take up much of a large file are `LongList`s."""
     is_large = len(data) > _LARGE_BYTES and depth < _LONG_LIST_DEPTH
-    outline = decode(data, origin, _OUTLINE if is_large else Any)
+    outline = decode(data, origin, _OUTLINE if is_large and _LIST_OF_ROWS.search(data) else Any)
     if isinstance(outline, dict) and isinstance(next(iter(outline.values()), None), msgspec.Raw):
         if max(map(len, outline.values())) <= _LARGE_BYTES:
             outline.clear()  # Cases keyed by id, say, whose outline is as large as they are.
