@@ -131,3 +131,19 @@ def test_systems_with_different_weights_are_not_ranked():
     rules = asking({"source": "ok", "weight": "weight"}, {"min": 0.5})
     with pytest.raises(cg.InputError, match="another 'weight'"):
         cg.rank({"a": night(0), "b": flattered}, "m", rules)
+
+
+def test_new_cases_do_not_thin_out_a_baselines_time_outs():
+    shares = {seed: 0.003 if seed else 0.3 for seed in range(7)}
+    small = [late(night(seed + 1).filter(TALK < 25), share(s)) for seed, s in shares.items()]
+    rules = asking({"source": "ms", "direction": "max"}, NO_SLOWER, cap=0.06)
+    with pytest.raises(cg.ConfigurationError, match="timed out, which would excuse"):
+        cg.compare(night(0, ms=1_200), small, rules, allow_new_cases=True)
+
+
+def test_an_errored_failure_counts_in_an_average_over_groups():
+    table = failing(night(0), share(0.04), ok=False)
+    rules = asking({"source": "ok", "average_over": "group_id"}, {"min": 0.5})
+    (decision,) = cg.gate(table, rules).decisions
+    truth = table.group_by("talk").agg(pl.col("ok").mean())["ok"].mean()
+    assert decision.estimate == pytest.approx(truth)

@@ -227,6 +227,7 @@ def shards(*names):
         (["results_1.json", "results_2.json", "results_4.json"], "lacks number 3"),
         (["shard0/out.json", "shard9/out.json"], "lacks number 1"),
         (["k=a/part-0.json", "k=a/part-1.json", "k=b/part-1.json"], "0 of the shards named 'k=b/"),
+        ([f"{k}/out_{n}.json" for k, n in ("a1", "a2", "b1", "b5", "c1", "c4")], "lacks number 3"),
         (["full.json", "empty.json"], "has no cases in 'empty.json'"),
     ],
 )

@@ -69,6 +69,10 @@ def test_rows_are_found_at_any_depth_beside_settings_and_summaries():
         ({"n": 90, "failed": {"a": {"ok": False}, "b": {"ok": False}}}, "lists only 'failed'"),
         ({"results": BY_ID, "retried": ROWS[:1]}, "'retried', 'results'"),
         ({"all": [{"talk": r["id"], "passed": False} for r in ROWS], "smoke": ROWS}, "'all'"),
+        ({"results": [{"q": "x", "passed": 0}], "by_tag": BY_ID}, "no `id` column"),
+        ({"results": [{"q": "x", "f1": 0}], "by": {"a": {"f1": 1}, "b": {"f1": 1}}}, "no `id`"),
+        ({"errors": {"rows": ROWS}}, "lists only 'errors'"),
+        ({"metadata": {"errors": 4}, "results": ROWS}, "'errors' tells"),
         ({"easy": ROWS, "hard": [{"error": "boom"}, {"id": "c"}]}, "'easy', 'hard'"),
         ({"total_cases": 3, "results": TWICE}, "counts 3 cases, but it lists 2"),
         ({"summary": {"total": 9, "passed": 2, "failed": 7}, "results": ROWS}, "counts 9"),
@@ -100,6 +104,7 @@ def test_a_document_that_does_not_hold_one_whole_run_is_refused(value, cause):
         {"results": TWICE, "total_cases": 2, "summary": {"total_samples": 4}},
         {"results": ROWS, "summary": {"total": 30, "passed": 21, "failed": 9}},
         {"results": ONE_TALK, "total_conversations": 1},
+        {"results": ROWS, "metadata": {"timeout": {"connect": 5, "read": 30}}},
         {"results": [*ROWS, {"id": "c", "error": "boom"}], "errors": 1},
     ],
 )
@@ -319,6 +324,11 @@ def test_a_folder_of_junit_reports_agrees_with_junitparser():
         ("<testsuite>" + "<a>" * 200, "past the limit"),
         ('<testsuite failures="3"><testcase name="a"/></testsuite>', "counts 3 failures"),
         ('<testsuites errors="3"><testsuite><testcase name="a"/></testsuite></testsuites>', "3 f"),
+        (
+            '<testsuite failures="2"><testcase name="a" status="fail"><failure/></testcase>'
+            "</testsuite>",
+            "its tests show 1",
+        ),
         ('<testsuite skipped="3"><testcase name="a"/></testsuite>', "counts 3 skipped"),
         ('<testsuite><testcase name="a"/><error/></testsuite>', "a whole suite failed"),
         ("<testsuite><testcase/></testsuite>", "no name"),

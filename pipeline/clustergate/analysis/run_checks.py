@@ -63,7 +63,7 @@ def baseline_outage(suite: Suite, accepted: float | None) -> str | None:
     baselines = suite.sides[1:]
     most = _OUTAGE if accepted is None else min(_OUTAGE, accepted * len(baselines))
     for side in baselines:
-        if (share := _share_of_calls(side, _failed_calls(side))) > most:
+        if (share := _share(_failed_calls(side))) > most:
             usual = " If that share is usual, give the rule a larger `max_missing_fraction`."
             return (
                 f"{share:.0%} of the calls of {side.run.title} errored, and an outage is no "
@@ -75,8 +75,10 @@ def baseline_outage(suite: Suite, accepted: float | None) -> str | None:
 def slow_baseline(suite: Suite, accepted: float | None) -> str | None:
     """To a duration, time-outs are no gaps either: one run's would make them all look slow."""
     baselines = suite.sides[1:]
-    for side in baselines if accepted and len(baselines) > 1 else ():
-        if (share := _share_of_calls(side, side.columns.errors.timed_out)) > (accepted or 0):
+    if not accepted or len(baselines) < 2:
+        return None
+    for side in baselines:
+        if (share := _share(side.columns.errors.timed_out)) > accepted:
             return (
                 f"{share:.1%} of the calls of {side.run.title} timed out, which would excuse a "
                 "slower candidate. Leave that run out or, if that share is usual, give the rule a "
@@ -90,9 +92,9 @@ def _failed_calls(side: Side) -> pl.Series | None:
     return None if errors is None else errors != NEVER_RAN
 
 
-def _share_of_calls(side: Side, marks: pl.Series | None) -> float:
-    calls = len(side) * side.cases.replicates
-    return 0.0 if marks is None else round(float(marks.sum()) / calls, 12)
+def _share(marks: pl.Series | None) -> float:
+    """Of the run's own rows, so that cases added since cannot thin it out."""
+    return 0.0 if marks is None else round(float(marks.sum()) / len(marks), 12)
 
 
 def _require_groups(side: Side, policy: str) -> None:

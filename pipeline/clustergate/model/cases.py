@@ -27,6 +27,7 @@ from functools import cached_property
 import polars as pl
 
 from clustergate.model.declarations import Columns, MetricSpec
+from clustergate.model.names import find_column
 
 ID = "id"
 GROUP = "group_id"
@@ -114,6 +115,11 @@ class Run:
     def all_columns(self) -> list[str]:
         deferred = [] if self.deferred is None else self.deferred.collect_schema().names()
         return deferred + self.cases.columns
+
+    def label_column(self, name: str) -> str | None:
+        """The column that a slice or a category of this name means."""
+        columns = self.all_columns
+        return find_column(name, columns) or find_column(f"metadata.{name}", columns)
 
     def scan(self) -> pl.LazyFrame:
         """`cases` with its deferred columns."""

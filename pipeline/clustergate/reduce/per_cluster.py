@@ -55,7 +55,9 @@ def collapsed_run(
     if side is not candidate:
         # A cluster that has also lost a case is no new one, or it would leave the comparison.
         short = np.setdiff1d(short, suite.clusters[candidate.never_ran.to_numpy()])
-    kept = {c: _labels(suite, side, name, c) for name in labels if (c := side.label_column(name))}
+    kept = {
+        c: _labels(suite, side, name, c) for name in labels if (c := side.run.label_column(name))
+    }
     written = scores.written(source)
     at_limit, knows_limit = written, True
     if late is not None:

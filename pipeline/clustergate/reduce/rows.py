@@ -103,8 +103,8 @@ def _scores(columns: ScoreColumns, metric: Metric, stance: Stance) -> pl.Series:
     if stake := metric.kind.stake:
         errored &= columns.written(stake).ne_missing(0)
     if name := metric.kind.category:
-        labels = columns.cells(name if columns.has_own(name) else f"metadata.{name}")
-        errored &= to_labels(labels).is_not_null()
+        column = columns.run.label_column(name)
+        errored &= to_labels(columns.run.column(column)).is_not_null() if column else False
     # An errored row's score counts only where it is the worst that the rule could meet.
     low, high = UNIT_RANGE if metric.pass_fail else metric.ends
     worst = (

@@ -109,7 +109,7 @@ def _conflict(suite: Suite, name: str, labelled: list[tuple[Side, pl.Series]]) -
 
 
 def case_labels(side: Side, name: str) -> pl.Series | None:
-    if (column := side.label_column(name)) is None:
+    if (column := side.run.label_column(name)) is None:
         return None
     labels, split = side.cases.per_case(label_keys(to_labels(side.run.column(column))))
     if split is not None:

@@ -144,10 +144,6 @@ class Side:
             ran = ran[self.run.cases[ERROR].ne_missing(NEVER_RAN).to_numpy()]
         return pl.Series(np.bincount(ran, minlength=len(self)) == 0)
 
-    def label_column(self, name: str) -> str | None:
-        columns = self.run.all_columns
-        return find_column(name, columns) or find_column(f"metadata.{name}", columns)
-
     @cached_property
     def errored(self) -> pl.Series:
         """The suite's cases that have an error in this run, or that it lacks."""

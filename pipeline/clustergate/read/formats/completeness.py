@@ -23,7 +23,7 @@ _CLUSTERS_KEY = re.compile(r"(total|num|n)_?(conversations|sessions|dialog(ue)?s
 _WHOLE = re.compile(r"(\d{1,18})(\.0)?")
 _SAVE_ALL = "Save every case in one list, with an `error` on those that gave no result."
 _SUMMARY_KEYS = ("summary", "stats", "totals", "counts")
-_ABOUT_THE_RUN = (*_SUMMARY_KEYS, "metadata", "meta")
+_METADATA_KEYS = ("metadata", "meta")
 _SUMMARY_IDS = (*_SUMMARY_KEYS, "total", "grand total", "overall", "all", "sum")
 
 
@@ -56,7 +56,7 @@ def _counts_cases(row: Record) -> bool:
 
 
 def refuse_only_failures(key: str, origin: str) -> None:
-    """`key` is the one that the rows stand under."""
+    """`key` is one that the rows stand under."""
     if _FAILURES_KEY.fullmatch(fold(key)):
         raise InputError(f"{origin}: lists only {quoted(key)}. {_SAVE_ALL}")
 
@@ -74,8 +74,11 @@ class Listed(NamedTuple):
         for key, value in holder.items():
             if key == own_key:
                 continue
-            if fold(key) in _ABOUT_THE_RUN and isinstance(value, dict):
+            if fold(key) in _SUMMARY_KEYS and isinstance(value, dict):
                 self.refuse_cases_elsewhere(value)
+            elif fold(key) in _METADATA_KEYS and isinstance(value, dict):
+                # Settings stand there too, and a client's `timeout` may be an object.
+                self.refuse_cases_elsewhere(value | {"timeout": None})
             elif self._are_other_failures(fold(key), value):
                 raise InputError(
                     f"{self.table.origin}: {quoted(key)} tells of cases that are not among its "

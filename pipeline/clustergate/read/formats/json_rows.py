@@ -87,9 +87,12 @@ def _cases_within(document: Record, source: Source) -> _Cases:
     has_list = any(len(place.path) == 1 for place in with_ids)
     if not (by_column or has_list) and ids_of(document, source):
         return _Cases((), [document])
-    # Figures by task look like cases by id, so a list is the likelier unless it is the shorter.
+    # Figures by task look like cases by id, so they count only beside short lists with no scores.
+    figures = {key for place in places if place.is_guess for key in place.rows[0]}
+    scored = any(_SCORE.search(key) or key in figures for place in lists for key in place.rows[0])
     longest = max((len(place.rows) for place in lists), default=0)
-    found = with_ids or [place for place in places if len(place.rows) > longest] or lists
+    guesses = [] if scored else [place for place in places if len(place.rows) > longest]
+    found = with_ids or guesses or lists
     if len(found) == 1:
         found += [place for place in places if _is_rival(place, found[0])]
     if len(found) != 1:
@@ -98,7 +101,7 @@ def _cases_within(document: Record, source: Source) -> _Cases:
             f"{source.origin}: no single list of cases among the keys {names}. Save every case in "
             'one list of objects or as JSONL (in pandas, orient="records").'
         )
-    for key in found[0].path[-1:]:
+    for key in found[0].path:
         refuse_only_failures(key, source.origin)
     return found[0]
 

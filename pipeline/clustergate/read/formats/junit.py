@@ -45,6 +45,8 @@ class _Report:
         self._open: list[str] = []
         self._suites: list[str | None] = []
         self._test: Record | None = None
+        # What the open test's status has counted, which an element within it may say again.
+        self._counted: str | None = None
         self.parser = expat.ParserCreate("utf-8")
         self.parser.StartDoctypeDeclHandler = self._refuse_doctype
         self.parser.StartElementHandler, self.parser.EndElementHandler = self._start, self._end
@@ -62,7 +64,10 @@ class _Report:
         if tag == "testcase":
             self._start_test(attributes)
         elif self._test is not None:
-            self.shown[_SHOWN.get(tag, "")] += 1
+            if (what := _SHOWN.get(tag)) == self._counted:
+                self._counted = None
+            elif what:
+                self.shown[what] += 1
             self._describe(self._test, tag, attributes)
         elif _SHOWN.get(tag) == _FAILED:
             raise self._refusal("a whole suite failed, so tests may be absent. Run it again.")
@@ -92,8 +97,10 @@ class _Report:
             self.rows[case] = dict(zip(_OWN, (case, True, *labels), strict=True))
             self.lines.append(self.parser.CurrentLineNumber)
         self._test = self.rows[case]
+        self._counted = None
         if outcome := _OUTCOMES.get(attributes.get("status", "").lower()):
-            self.shown[_SHOWN[outcome]] += 1
+            self._counted = _SHOWN[outcome]
+            self.shown[self._counted] += 1
             self._describe(self._test, outcome, {})
 
     def _describe(self, test: Record, tag: str, attributes: dict[str, str]) -> None:

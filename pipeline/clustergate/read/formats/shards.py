@@ -35,17 +35,15 @@ def refuse_lost_shards(folder: Path, names: Collection[str], empty: Collection[s
                 f"{folder}: has {found} of the {int(total)} shards named {quoted(prefix + '*')}. "
                 "Finish or copy the rest."
             )
-    unmarked = [name for name in names if not _is_marked_finished(folder, name)]
+    parents = {parent for name in names for parent in Path(name).parents}
+    finished = {parent for parent in parents if (folder / parent / _SUCCESS).exists()}
+    unmarked = [name for name in names if finished.isdisjoint(Path(name).parents)]
     empty = sorted(set(empty).intersection(unmarked))
     if problem := f"has no cases in {listed(empty, 3)}" if empty else _gap(names, unmarked):
         raise InputError(
             f"{folder}: {problem}. Finish or copy the rest or, if nothing is lost, add an empty "
             f"file named {_SUCCESS}."
         )
-
-
-def _is_marked_finished(folder: Path, name: str) -> bool:
-    return any((folder / parent / _SUCCESS).exists() for parent in Path(name).parents)
 
 
 def _gap(names: Collection[str], unmarked: Collection[str]) -> str | None:
@@ -61,10 +59,10 @@ def _gap(names: Collection[str], unmarked: Collection[str]) -> str | None:
         # Numbers either start again in each partition, or run on from one to the next.
         starts = sum(first in numbers for numbers in by_folder.values())
         repeats = sum(map(len, by_folder.values())) > len(every)
-        if len(by_folder) > 1 and not (repeats and 2 * starts >= len(by_folder)):
-            by_folder = {Path(): every} if unsure.intersection(by_folder) else {}
-        for parent in sorted(unsure.intersection(by_folder)):
-            numbers = by_folder[parent]
+        own = [(parent, by_folder[parent]) for parent in sorted(unsure.intersection(by_folder))]
+        start_again = len(by_folder) == 1 or (repeats and 2 * starts >= len(by_folder))
+        checked = (own if start_again else []) + ([(Path(), every)] if own else [])
+        for parent, numbers in checked:
             expected = range(first, max(numbers) + 1)
             # Dates, seeds and offsets are numbers too, but leave most of their range unused.
             is_series = _SHARD_WORD.search(prefix) or 2 * len(numbers) > len(expected)
