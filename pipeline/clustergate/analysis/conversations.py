@@ -10,7 +10,7 @@ import polars as pl
 
 from clustergate.model.cases import ERROR, GROUP, ID, LINE, PAYLOADS, REPLICATE, Run
 from clustergate.model.listed_cases import CaseDetail, ClusterDetail
-from clustergate.model.names import TURN_COLUMNS, find_column
+from clustergate.model.names import TURN_COLUMNS, find_column, in_number_order
 
 _DIGITS = re.compile(r"\d+")
 _TEXTS = (*PAYLOADS, "reasons")
@@ -62,7 +62,7 @@ def _places(run: Run, groups: Collection[str]) -> pl.DataFrame:
 def _in_order(turns: pl.DataFrame) -> list[str]:
     ids: list[str] = turns[ID].to_list()
     if len({_DIGITS.sub("0", case) for case in ids}) == 1:
-        ids.sort(key=lambda case: _DIGITS.sub(lambda digits: digits[0].zfill(40), case))
+        ids.sort(key=in_number_order)
     if not turns["turn"].has_nulls():
         ids.sort(key=dict(zip(turns[ID], turns["turn"], strict=True)).__getitem__)
     return ids

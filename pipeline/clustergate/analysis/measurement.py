@@ -272,7 +272,7 @@ class Measurement:
             return "at_random"
         return "worst_case" if can_bound else "unstated"
 
-    @property
+    @cached_property
     def _lacks_the_worst(self) -> bool:
         """Whether some missing cases are known to be bad: time-outs, or to `errored` any."""
         source, metric = self.metric.source(), self.metric

@@ -20,4 +20,4 @@ def find_column(name: str, columns: Iterable[str]) -> str | None:
 
 def in_number_order(name: str) -> str:
     """A key that sorts v9 before v10."""
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(24), name)
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(40), name)
